@@ -1,0 +1,83 @@
+//! Keeps a stream's tasks running while its consumer waits for something else.
+
+use crate::parts::{Parts, Runnable};
+use crate::stream::BatchStream;
+use core::fmt;
+use core::pin::Pin;
+use core::task::{Context, Poll};
+use pin_project_lite::pin_project;
+
+impl<P: Parts> BatchStream<P> {
+    /// Awaits `future`, and keeps this stream's tasks running meanwhile.
+    ///
+    /// Without it, a slow consumer lets tasks run into their timeouts, and deadlocks if it waits
+    /// for a lock or a scheduler's slot that one of them holds. Results are kept for `next()`, and
+    /// new tasks start as far as the window allows.
+    ///
+    /// ```
+    /// # use futures::StreamExt;
+    /// # use futures_settle::IteratorExt;
+    /// # async fn store(_: u8) {}
+    /// # smol::block_on(async {
+    /// let tasks = ["1", "2", "3"].iter().map(|text| async { text.parse::<u8>() });
+    /// let mut results = tasks.settle_bounded(2).into_stream();
+    ///
+    /// while let Some(settled) = results.next().await {
+    ///     results.alongside(store(settled.result?)).await;
+    /// }
+    /// # Ok::<_, std::num::ParseIntError>(()) }).unwrap();
+    /// ```
+    pub fn alongside<F: Future>(&mut self, future: F) -> Alongside<Both<'_, P, F>> {
+        Alongside { both: Both { stream: self, future } }
+    }
+}
+
+pin_project! {
+    /// The future of [`BatchStream::alongside`]. `B` can't be named.
+    ///
+    /// ```
+    /// # use futures_settle::{Alongside, IteratorExt};
+    /// let mut results = [async { "1".parse::<u8>() }].into_iter().settle_bounded(1).into_stream();
+    /// let wait: Alongside<_> = results.alongside(async { 7 });
+    /// assert_eq!(smol::block_on(wait), 7);
+    /// ```
+    ///
+    /// # Cancelling
+    ///
+    /// Dropping it drops the future that it was given. The stream loses nothing.
+    ///
+    /// # Panics
+    ///
+    /// A panic in that future, or in the stream's tasks, propagates.
+    #[must_use = "futures do nothing until they are awaited"]
+    pub struct Alongside<B> {
+        #[pin]
+        both: B,
+    }
+}
+
+pin_project! {
+    pub struct Both<'a, P: Parts, F> {
+        stream: &'a mut BatchStream<P>,
+        #[pin]
+        future: F,
+    }
+}
+
+impl<P: Runnable, F: Future> Future for Alongside<Both<'_, P, F>> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let both = self.project().both.project();
+        // The future goes first, or tasks that spend tokio's budget could hold it up for good.
+        let polled = both.future.poll(cx);
+        both.stream.keep_running(cx);
+        polled
+    }
+}
+
+impl<B> fmt::Debug for Alongside<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Alongside").finish_non_exhaustive()
+    }
+}

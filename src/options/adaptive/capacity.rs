@@ -1,0 +1,71 @@
+//! The estimate of how many attempts the server takes at once.
+
+use crate::parts::policy::Ticket;
+
+/// Low enough for a small server, and still within 6 round trips of 256.
+const FIRST_WINDOW: usize = 4;
+
+/// The fewest successes between a refusal and the next probe. On a server of fixed capacity,
+/// probes then add at most one request in 20.
+const PATIENCE: usize = 20;
+
+pub(super) struct Capacity {
+    /// How many attempts may run.
+    pub(super) window: usize,
+    /// The most that were running at a success, within the window. What lies above is a probe.
+    pub(super) proven: usize,
+    /// `None` until the first refusal.
+    round: Option<Round>,
+}
+
+/// The attempts that were running at a refusal, and what has happened since.
+struct Round {
+    last_ticket: Ticket,
+    /// One round of refusals halves the window at most, however many there are.
+    floor: usize,
+    successes_until_probe: usize,
+    probe_size: usize,
+}
+
+impl Default for Capacity {
+    fn default() -> Self {
+        Self { window: FIRST_WINDOW, proven: 1, round: None }
+    }
+}
+
+impl Capacity {
+    /// `running` includes the attempt that succeeded.
+    pub(super) fn succeeded(&mut self, running: usize) {
+        self.proven = self.proven.max(running).min(self.window);
+        // A window that isn't used says nothing about the server.
+        let most = (self.proven * 2).max(self.window);
+        let growth = self.round.as_mut().map_or(1, |round| round.growth(self.window));
+        self.window = self.window.saturating_add(growth).min(most);
+    }
+
+    /// `others` are still running, and are the best guess at what the server has accepted.
+    pub(super) fn refused(&mut self, ticket: Ticket, last_ticket: Ticket, others: usize) {
+        let (last_ticket, floor) = match &self.round {
+            Some(round) if ticket <= round.last_ticket => (round.last_ticket, round.floor),
+            _ => (last_ticket, (others + 1).min(self.window).div_ceil(2)),
+        };
+        self.window = others.min(self.window - 1).max(floor);
+        self.proven = self.proven.min(self.window);
+        let successes_until_probe = self.window.max(PATIENCE);
+        self.round = Some(Round { last_ticket, floor, successes_until_probe, probe_size: 1 });
+    }
+}
+
+impl Round {
+    /// Each probe that isn't refused is followed, a round trip later, by one of twice the size.
+    fn growth(&mut self, window: usize) -> usize {
+        self.successes_until_probe -= 1;
+        if self.successes_until_probe > 0 {
+            return 0;
+        }
+        let growth = self.probe_size;
+        self.probe_size = growth.saturating_mul(2);
+        self.successes_until_probe = window;
+        growth
+    }
+}
