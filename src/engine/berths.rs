@@ -36,7 +36,7 @@ impl<P: Runnable> Berths<P> {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&mut self, id: usize, ledger: &mut Ledger<P>) {
         let berth = &mut self.all[id];
         let found_no_task =
@@ -48,7 +48,7 @@ impl<P: Runnable> Berths<P> {
     }
 
     /// Starts tasks in idle berths while there is room for them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill(&mut self, ledger: &mut Ledger<P>) {
         while ledger.budget > 0 && ledger.wants_task() {
             let Some(id) = self.idle.pop() else { return };

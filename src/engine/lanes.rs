@@ -114,7 +114,8 @@ impl<P: Runnable> Lanes<P> {
             return false;
         }
         let remaining = ledger.setup.input.size_hint().1.unwrap_or(usize::MAX);
-        let spare = ledger.unsettled.min(remaining).max(1);
+        // One more than remain, to find the input's end: the hint may be false.
+        let spare = ledger.unsettled.clamp(1, remaining.saturating_add(1));
         let missing = (ledger.unsettled + spare).min(limit).saturating_sub(count);
         for _ in 0..missing.min(TURNS / 2) {
             let turns_drawn = self.turns_drawn.clone();

@@ -67,7 +67,7 @@ impl<P: Runnable> Slot<P> {
     /// Runs task after task. Ready means that the slot is vacant, and found none to take.
     ///
     /// The first step is free, so that a busy lane can't starve those behind it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(
         mut self: Pin<&mut Self>,
         ledger: &mut Ledger<P>,
@@ -86,7 +86,7 @@ impl<P: Runnable> Slot<P> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(mut self: Pin<&mut Self>, ledger: &mut Ledger<P>, cx: &mut Context<'_>) -> Step {
         let started = match self.stage {
             Stage::Vacant => {

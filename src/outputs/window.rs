@@ -1,3 +1,4 @@
+use super::results::{place, pop_filled};
 use crate::parts::output::{Output, Settled};
 use alloc::collections::VecDeque;
 
@@ -28,9 +29,10 @@ pub trait Yields: Output {
     fn has_backlog(&self) -> bool;
 }
 
-/// Looking for woken lanes costs as much as the rest of a task, so during a backlog of at least this
-/// many results, that many share one look.
+/// Looking for woken lanes costs a third as much as a task. So while `BACKLOG` results wait, the
+/// stream looks only once for every `RESULTS_PER_LOOK` that it yields.
 const BACKLOG: usize = 8;
+const RESULTS_PER_LOOK: usize = 16;
 
 impl<T, E> Window<T, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
@@ -55,23 +57,20 @@ impl<T, E> Output for Window<T, E> {
 
     #[inline]
     fn put(&mut self, settled: Settled<T, E>) {
-        let place = match self.order {
+        let position = match self.order {
             Order::AsSettled => self.waiting.len(),
             Order::AsTaken => settled.index.wrapping_sub(self.yielded),
         };
-        while self.waiting.len() <= place {
-            self.waiting.push_back(None);
-        }
-        self.waiting[place] = Some(settled);
+        place(&mut self.waiting, position, settled);
     }
 }
 
 impl<T, E> Yields for Window<T, E> {
     #[inline]
     fn pop(&mut self) -> Option<Settled<T, E>> {
-        self.waiting.front()?.as_ref()?;
+        let settled = pop_filled(&mut self.waiting)?;
         self.yielded = self.yielded.wrapping_add(1);
-        self.waiting.pop_front()?
+        Some(settled)
     }
 
     #[inline]
@@ -81,6 +80,6 @@ impl<T, E> Yields for Window<T, E> {
 
     #[inline]
     fn has_backlog(&self) -> bool {
-        self.yielded % BACKLOG != 0 && self.waiting.len() >= BACKLOG && self.waiting[0].is_some()
+        self.yielded % RESULTS_PER_LOOK != 0 && self.waiting.len() >= BACKLOG && self.waiting[0].is_some()
     }
 }
