@@ -80,6 +80,8 @@ impl<T, E> Yields for Window<T, E> {
 
     #[inline]
     fn has_backlog(&self) -> bool {
-        self.yielded % RESULTS_PER_LOOK != 0 && self.waiting.len() >= BACKLOG && self.waiting[0].is_some()
+        self.yielded % RESULTS_PER_LOOK != 0
+            && self.waiting.len() >= BACKLOG
+            && self.waiting[0].is_some()
     }
 }

@@ -1,0 +1,122 @@
+//! One job's standing with the scheduler. Dropping it, at any stage, passes its slots on.
+
+use super::queue::{Place, Shared, Waiter};
+use alloc::sync::Arc;
+use core::mem;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::task::{Poll, Waker};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Outside,
+    /// It was queued when it last looked, and may have been started or cancelled since.
+    Queued,
+    Running,
+}
+
+/// What a job shares with its cancel handle. Both flags are used only under the scheduler's lock.
+#[derive(Debug, Default)]
+pub(super) struct Token {
+    entered: AtomicBool,
+    never_runs: AtomicBool,
+}
+
+impl Token {
+    pub(super) fn cancel(&self, shared: &Shared, place: Place) -> bool {
+        let (never_runs, waiter) = shared.update(|queue| {
+            let waiter = queue.waiting.remove(&place);
+            if waiter.is_some() || !self.entered.load(Relaxed) {
+                self.never_runs.store(true, Relaxed);
+            }
+            (self.never_runs.load(Relaxed), waiter)
+        });
+        if let Some(waiter) = waiter {
+            waiter.waker.wake();
+        }
+        never_runs
+    }
+}
+
+pub(super) struct Cancelled;
+
+pub(super) struct Claim {
+    pub(super) shared: Arc<Shared>,
+    pub(super) place: Place,
+    pub(super) weight: usize,
+    pub(super) token: Option<Arc<Token>>,
+    stage: Stage,
+}
+
+impl Claim {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self { place: shared.next_place(), shared, weight: 1, token: None, stage: Stage::Outside }
+    }
+
+    /// Ready once the job has its slots, or has been cancelled.
+    pub(super) fn poll_slots(&mut self, waker: &Waker) -> Poll<Result<(), Cancelled>> {
+        if self.stage == Stage::Running {
+            return Poll::Ready(Ok(()));
+        }
+        // The first look goes without a waker: it can't be cloned under the lock, and mostly isn't needed.
+        match self.look(&mut None) {
+            Poll::Pending => self.look(&mut Some(waker.clone())),
+            ready => ready,
+        }
+    }
+
+    /// If the job must wait, this queues `waker` and leaves the one before it in its place.
+    fn look(&mut self, waker: &mut Option<Waker>) -> Poll<Result<(), Cancelled>> {
+        let mut queue = self.shared.lock();
+        if self.is_cancelled() {
+            self.stage = Stage::Outside;
+            return Poll::Ready(Err(Cancelled));
+        }
+        if self.stage == Stage::Queued {
+            if let Some(waiter) = queue.waiting.get_mut(&self.place) {
+                if let Some(waker) = waker {
+                    mem::swap(&mut waiter.waker, waker);
+                }
+                return Poll::Pending;
+            }
+        } else if !queue.try_start(self.place, self.weight) {
+            if let Some(waker) = waker.take() {
+                queue.waiting.insert(self.place, Waiter { weight: self.weight, waker });
+                self.mark(|token| &token.entered);
+                self.stage = Stage::Queued;
+            }
+            return Poll::Pending;
+        }
+        self.mark(|token| &token.entered);
+        self.stage = Stage::Running;
+        Poll::Ready(Ok(()))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.token.as_ref().is_some_and(|token| token.never_runs.load(Relaxed))
+    }
+
+    fn mark(&self, flag: impl FnOnce(&Token) -> &AtomicBool) {
+        if let Some(token) = &self.token {
+            flag(token).store(true, Relaxed);
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        match self.stage {
+            Stage::Outside => {}
+            Stage::Running => self.shared.update(|queue| queue.release(self.weight)),
+            Stage::Queued => {
+                let _dropped_outside_the_lock = self.shared.update(|queue| {
+                    let waiter = queue.waiting.remove(&self.place);
+                    if waiter.is_none() && !self.is_cancelled() {
+                        queue.release(self.weight);
+                    }
+                    self.mark(|token| &token.never_runs);
+                    waiter
+                });
+            }
+        }
+    }
+}

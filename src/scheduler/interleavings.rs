@@ -1,0 +1,119 @@
+//! Loom runs each of these in every order in which its threads can take the scheduler's lock. A
+//! lost wake-up shows as a deadlock.
+
+use super::Scheduler;
+use alloc::boxed::Box;
+use core::future::pending;
+use core::pin::Pin;
+use core::task::{Context, Waker};
+use loom::future::block_on;
+use loom::thread::{JoinHandle, spawn};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// Polls once with a waker that does nothing, as a task that the job then leaves.
+fn entered<F: Future>(job: F) -> Pin<Box<F>> {
+    let mut job = Box::pin(job);
+    assert!(job.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    job
+}
+
+/// Runs `race` on a scheduler whose only slot another thread is about to free. A job of low priority
+/// must get through whatever happens, and nothing may be left behind.
+fn while_the_slot_is_freed<S>(prepare: fn(&Scheduler) -> S, race: fn(S))
+where
+    S: 'static,
+{
+    loom::model(move || {
+        let scheduler = Scheduler::new(1);
+        let holder = entered(scheduler.run(pending::<()>()));
+        let prepared = prepare(&scheduler);
+        let last = entered(scheduler.run(async {}).priority(-1));
+        let threads: [JoinHandle<()>; 2] =
+            [spawn(move || drop(holder)), spawn(move || race(prepared))];
+        block_on(last);
+        for thread in threads {
+            thread.join().unwrap();
+        }
+        assert_eq!((scheduler.running(), scheduler.queued()), (0, 0));
+    });
+}
+
+#[test]
+fn a_drop_races_with_the_grant() {
+    while_the_slot_is_freed(|scheduler| entered(scheduler.run(async {})), drop);
+}
+
+#[test]
+fn a_first_poll_races_with_the_release() {
+    while_the_slot_is_freed(|scheduler| scheduler.run(async {}), block_on);
+}
+
+#[test]
+fn a_move_to_another_task_races_with_the_grant() {
+    while_the_slot_is_freed(|scheduler| entered(scheduler.run(async {})), block_on);
+}
+
+#[test]
+fn a_job_that_panics_and_is_kept_passes_its_slot_on() {
+    while_the_slot_is_freed(
+        |scheduler| {
+            (scheduler.clone(), entered(scheduler.run(async { resume_unwind(Box::new(())) })))
+        },
+        |(scheduler, mut job)| {
+            let caught = core::future::poll_fn(|cx| {
+                catch_unwind(AssertUnwindSafe(|| job.as_mut().poll(cx).map(|()| false)))
+                    .unwrap_or(true.into())
+            });
+            assert!(block_on(caught));
+            block_on(scheduler.run(async {}));
+        },
+    );
+}
+
+#[test]
+fn a_pause_and_a_resume_race_with_the_release() {
+    while_the_slot_is_freed(Scheduler::clone, |scheduler| {
+        scheduler.pause();
+        scheduler.resume();
+    });
+}
+
+#[test]
+fn a_cancel_races_with_the_grant() {
+    while_the_slot_is_freed(
+        |scheduler| {
+            let (job, handle) = scheduler.run(async {}).cancellable();
+            (entered(job), handle)
+        },
+        |(job, handle)| assert_eq!(handle.cancel(), block_on(job).is_err()),
+    );
+}
+
+#[test]
+fn a_cancel_races_with_the_jobs_own_polls_and_the_grant() {
+    loom::model(|| {
+        let scheduler = Scheduler::new(1);
+        let holder = entered(scheduler.run(pending::<()>()));
+        let (job, handle) = scheduler.run(async {}).cancellable();
+        let (release, cancel) = (spawn(move || drop(holder)), spawn(move || handle.cancel()));
+        assert_eq!(block_on(job).is_err(), cancel.join().unwrap());
+        release.join().unwrap();
+        assert_eq!((scheduler.running(), scheduler.queued()), (0, 0));
+    });
+}
+
+#[test]
+fn a_cancel_races_with_a_drop_and_the_grant() {
+    loom::model(|| {
+        let scheduler = Scheduler::new(1);
+        let holder = entered(scheduler.run(pending::<()>()));
+        let (job, handle) = scheduler.run(async {}).cancellable();
+        let job = entered(job);
+        let threads = [spawn(move || drop(holder)), spawn(move || drop(job))];
+        handle.cancel();
+        for thread in threads {
+            thread.join().unwrap();
+        }
+        assert_eq!((handle.cancel(), scheduler.running(), scheduler.queued()), (true, 0, 0));
+    });
+}

@@ -1,0 +1,110 @@
+//! Who runs and who waits, behind the scheduler's lock.
+//!
+//! A waker is foreign code, so none is cloned, woken or dropped while the lock is held.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+#[cfg(target_has_atomic = "64")]
+use core::sync::atomic::AtomicU64 as Counter;
+// Here the count wraps, and once in 2^32 jobs, new ones overtake those that wait.
+#[cfg(not(target_has_atomic = "64"))]
+use core::sync::atomic::AtomicU32 as Counter;
+use core::sync::atomic::Ordering::Relaxed;
+use core::task::Waker;
+#[cfg(test)]
+use loom::sync::{Mutex, MutexGuard};
+#[cfg(not(test))]
+use std::sync::{Mutex, MutexGuard};
+
+/// A job's place in the queue: the least goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub(super) priority: Reverse<i32>,
+    arrival: u64,
+}
+
+pub(super) struct Waiter {
+    pub(super) weight: usize,
+    pub(super) waker: Waker,
+}
+
+pub(super) struct Queue {
+    pub(super) limit: usize,
+    pub(super) paused: bool,
+    pub(super) running: usize,
+    slots_used: usize,
+    /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
+    pub(super) waiting: BTreeMap<Place, Waiter>,
+}
+
+impl Queue {
+    fn fits(&self, weight: usize) -> bool {
+        !self.paused && (self.running == 0 || weight <= self.limit.saturating_sub(self.slots_used))
+    }
+
+    fn occupy(&mut self, weight: usize) {
+        self.running += 1;
+        self.slots_used += weight;
+    }
+
+    /// Gives a newcomer its slots, if it fits and nothing waits ahead of it.
+    pub(super) fn try_start(&mut self, place: Place, weight: usize) -> bool {
+        let starts = self.fits(weight)
+            && self.waiting.first_key_value().is_none_or(|(head, _)| place < *head);
+        if starts {
+            self.occupy(weight);
+        }
+        starts
+    }
+
+    pub(super) fn release(&mut self, weight: usize) {
+        self.running -= 1;
+        self.slots_used -= weight;
+    }
+
+    fn start_head(&mut self) -> Option<Waker> {
+        let weight = self.waiting.first_key_value()?.1.weight;
+        if !self.fits(weight) {
+            return None;
+        }
+        self.occupy(weight);
+        self.waiting.pop_first().map(|(_, head)| head.waker)
+    }
+}
+
+pub(super) struct Shared {
+    queue: Mutex<Queue>,
+    arrivals: Counter,
+}
+
+impl Shared {
+    pub(super) fn new(limit: usize) -> Self {
+        let queue =
+            Queue { limit, paused: false, running: 0, slots_used: 0, waiting: BTreeMap::new() };
+        Self { queue: Mutex::new(queue), arrivals: Counter::new(0) }
+    }
+
+    #[allow(clippy::useless_conversion, reason = "not where the counter has 32 bits")]
+    pub(super) fn next_place(&self) -> Place {
+        Place { priority: Reverse(0), arrival: self.arrivals.fetch_add(1, Relaxed).into() }
+    }
+
+    /// For what can't make room. Anything else goes through `update`.
+    pub(super) fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().expect("nothing under this lock panics")
+    }
+
+    /// Applies `change`, and then starts every job at the head that fits.
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
+        let mut queue = self.lock();
+        let changed = change(&mut queue);
+        // Mostly one job starts, and that needs no allocation.
+        let Some(first) = queue.start_head() else { return changed };
+        let others: Vec<_> = core::iter::from_fn(|| queue.start_head()).collect();
+        drop(queue);
+        first.wake();
+        others.into_iter().for_each(Waker::wake);
+        changed
+    }
+}
