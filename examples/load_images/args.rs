@@ -1,0 +1,78 @@
+//! The command line.
+
+use crate::decode::MAX_DECODED_MIB;
+use crate::fetch::{MAX_BODY_MIB, MAX_RETRY_AFTER};
+use crate::report::printable;
+use crate::{FIRST_DELAY, MAX_DELAY};
+use clap::Parser;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Loads PNG, JPEG, GIF and WebP images, and prints one line for each URL, in order
+#[derive(Parser)]
+#[command(name = "load_images", after_help = details(), allow_negative_numbers = true)]
+pub struct Args {
+    /// How many images to load at a time
+    #[arg(long, value_name = "N", default_value = "3")]
+    pub limit: NonZeroUsize,
+
+    /// How often to retry a connection error, a cut-off body, a timeout, a 429 or a 5xx
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub retries: u32,
+
+    /// Save the images in this folder, which is made if need be
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// How long one attempt may take to download, decode and save
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_timeout)]
+    pub timeout: Duration,
+
+    /// Start nothing more once a URL has failed for good
+    #[arg(long)]
+    pub fail_fast: bool,
+
+    /// Make --limit a ceiling, and load fewer at a time after a 429 or a 503
+    #[arg(long)]
+    pub adaptive: bool,
+
+    /// Make the built-in server answer 503 beyond this many requests at once
+    #[arg(long, value_name = "N", conflicts_with = "urls")]
+    pub capacity: Option<NonZeroUsize>,
+
+    /// What to load. With none, a flaky built-in server supplies the images
+    #[arg(value_name = "URL")]
+    pub urls: Vec<String>,
+}
+
+impl Args {
+    pub fn from_command_line() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            // clap quotes a bad argument as it is, so have it complain about an escaped copy.
+            let escaped = std::env::args_os().map(|arg| printable(&arg.to_string_lossy()));
+            Self::try_parse_from(escaped).err().unwrap_or(error).exit()
+        })
+    }
+}
+
+fn parse_timeout(seconds: &str) -> Result<Duration, String> {
+    let timeout = seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    timeout
+        .filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT)
+        .ok_or_else(|| format!("expected seconds, above 0 and at most {}", MAX_TIMEOUT.as_secs()))
+}
+
+fn details() -> String {
+    format!(
+        "The wait before a retry starts at {FIRST_DELAY:?} and doubles, up to {MAX_DELAY:?}.\n\
+         A longer Retry-After is honoured, up to {MAX_RETRY_AFTER:?}.\n\
+         A body over {MAX_BODY_MIB} MiB is refused, as is an image that takes over \
+         {MAX_DECODED_MIB} MiB to decode.\n\
+         Ctrl-C lets the running attempts finish, and a second Ctrl-C cancels them.\n\
+         The exit code is 0 if every URL loaded, 1 if any failed or was skipped, and 2 if the run \
+         could not start or report."
+    )
+}

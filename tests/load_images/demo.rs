@@ -1,0 +1,38 @@
+//! With no URL, the loader uses a server of its own.
+
+use crate::loader::{Running, loader, run};
+use crate::server::Server;
+
+#[test]
+fn loads_everything_after_retries_even_with_a_proxy_set() {
+    let proxy = Server::start();
+    let mut command = loader(&[], &[]);
+    command.env_remove("NO_PROXY").env_remove("no_proxy").env("HTTP_PROXY", proxy.url(""));
+    let outcome = Running::start(&mut command).finish();
+
+    assert_eq!(outcome.verdicts(), ["ok"; 36]);
+    assert_eq!(outcome.code, Some(0));
+    // The proxy would have answered at once, and with another size.
+    assert!(outcome.stdout[1].ends_with(" 65x48"), "{outcome:#?}");
+    assert_eq!(outcome.delays(outcome.stdout[1].split(' ').nth(1).unwrap()), ["1s", "2s"]);
+}
+
+#[test]
+fn a_high_limit_overloads_a_small_capacity() {
+    let outcome = run(&["--limit", "36", "--capacity", "2", "--retries", "0"], &[]);
+
+    assert!(outcome.stdout.iter().any(|line| line.contains("HTTP 503")), "{outcome:#?}");
+    assert_eq!(outcome.code, Some(1));
+}
+
+#[test]
+fn adaptive_loads_everything_from_a_small_capacity() {
+    // On a busy machine the latency is erratic, and an image may be refused more than once.
+    let outcome = run(&["--limit", "36", "--capacity", "3", "--retries", "4", "--adaptive"], &[]);
+
+    assert_eq!(outcome.verdicts(), ["ok"; 36], "{outcome:#?}");
+    assert_eq!(outcome.code, Some(0));
+    // Without `--adaptive`, the first round alone has 33.
+    let refusals = outcome.stderr.iter().filter(|line| line.contains("HTTP 503")).count();
+    assert!(refusals < 18, "{outcome:#?}");
+}
