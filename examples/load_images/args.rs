@@ -29,6 +29,7 @@ pub struct Args {
 
     /// How long one attempt may take to download, decode and save
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_timeout)]
+    #[arg(allow_hyphen_values = true)]
     pub timeout: Duration,
 
     /// Start nothing more once a URL has failed for good

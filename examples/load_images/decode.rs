@@ -24,14 +24,12 @@ pub struct Image {
 /// Decodes on another thread: all tasks share this one, and their timeouts run while it is busy.
 /// Hands the bytes back.
 pub async fn decode(body: Body) -> Result<(Image, Vec<u8>), LoadError> {
-    smol::unblock(move || match decode_blocking(&body.bytes) {
-        Ok(image) => Ok((image, body.bytes)),
-        Err(ImageError::IoError(error))
-            if body.may_be_cut_off && error.kind() == ErrorKind::UnexpectedEof =>
-        {
-            Err(LoadError::CutOff(error.into()))
+    smol::unblock(move || {
+        let decoded = decode_blocking(&body.bytes);
+        if body.may_be_cut_off && ends_early(&body.bytes, &decoded) {
+            return Err(LoadError::CutOff("the image ends early".into()));
         }
-        Err(error) => Err(LoadError::Decode(error)),
+        Ok((decoded.map_err(LoadError::Decode)?, body.bytes))
     })
     .await
 }
@@ -50,4 +48,18 @@ fn decode_blocking(bytes: &[u8]) -> ImageResult<Image> {
     let _turn = is_large.then(|| LARGE_DECODES.acquire_blocking());
     let pixels = reader().decode()?;
     Ok(Image { width: pixels.width(), height: pixels.height(), format })
+}
+
+fn ends_early(bytes: &[u8], decoded: &ImageResult<Image>) -> bool {
+    const START_OF_SCAN: &[u8] = b"\xff\xda";
+    const END_OF_IMAGE: &[u8] = b"\xff\xd9";
+    match decoded {
+        Err(ImageError::IoError(error)) => error.kind() == ErrorKind::UnexpectedEof,
+        // This decoder fills in what is missing, and says nothing.
+        Ok(Image { format: ImageFormat::Jpeg, .. }) => {
+            let last = |marker| bytes.windows(2).rposition(|pair| pair == marker);
+            last(END_OF_IMAGE) < last(START_OF_SCAN)
+        }
+        _ => false,
+    }
 }

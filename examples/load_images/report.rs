@@ -8,6 +8,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
+/// indicatif pads the line to the full width, so a terminal's `^C` would wrap and strand a copy of
+/// the bar. Moving the cursor back at the end leaves room for it.
+const BAR: &str = "{bar:30} {pos}/{len} {msg}    \x1b[4D";
+
 #[derive(Clone)]
 pub struct Console {
     /// indicatif hides it when standard error is no terminal.
@@ -16,7 +20,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(total: usize) -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}");
+        let style = ProgressStyle::with_template(BAR);
         let bar = ProgressBar::new(total as u64).with_style(style.expect("the template is valid"));
         bar.tick();
         Self { bar }

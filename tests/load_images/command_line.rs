@@ -16,7 +16,7 @@ fn a_bad_flag_is_named_before_any_request() {
     let (server, file) = (Server::start(), tempfile::NamedTempFile::new().unwrap());
     let urls = [server.url("/image")];
     let under_a_file = file.path().join("out");
-    let timeouts = ["-1", "0", "NaN", "inf", "1e12", "1e300", "soon"].map(|t| ["--timeout", t]);
+    let timeouts = ["-1", "0", "NaN", "-inf", "1e12", "1e300", "soon"].map(|t| ["--timeout", t]);
     let others = [["--limit", "0"], ["--retries", "-1"], ["--out", under_a_file.to_str().unwrap()]];
 
     for flags in timeouts.iter().chain(&others) {

@@ -118,6 +118,8 @@ fn a_redirect_to_itself_or_to_another_scheme_is_not_retried() {
 #[test]
 fn a_cut_off_body_is_retried() {
     let server = Server::start();
+    let jpeg = image(64, 48, ImageFormat::Jpeg);
+    let unframed = |body: &[u8]| Reply::Raw([&head(200, &[]), body].concat());
     let cut_off = |headers, framing: &[u8]| {
         [Reply::Raw([&head(200, headers), framing, &png()[..60]].concat()), Reply::png()]
     };
@@ -125,11 +127,12 @@ fn a_cut_off_body_is_retried() {
         server.script("/length", cut_off(&["Content-Length: 999"], b"")),
         server.script("/chunked", cut_off(&["Transfer-Encoding: chunked"], b"fff\r\n")),
         server.script("/unframed", cut_off(&[], b"")),
+        server.script("/unframed-jpeg", [unframed(&jpeg[..jpeg.len() - 20]), unframed(&jpeg)]),
     ];
     let outcome = run(&[], &urls);
 
-    assert_eq!(outcome.verdicts(), ["ok"; 3], "{outcome:#?}");
-    assert_eq!(server.requests(&urls), [2; 3]);
+    assert_eq!(outcome.verdicts(), ["ok"; 4], "{outcome:#?}");
+    assert_eq!(server.requests(&urls), [2; 4]);
     assert!(outcome.stderr.iter().all(|line| line.contains("body cut off")), "{outcome:#?}");
 }
 
