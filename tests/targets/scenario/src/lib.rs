@@ -1,0 +1,71 @@
+//! The batch that every target runs, and what it must give.
+
+#![no_std]
+
+mod device;
+
+use core::cell::Cell;
+use core::time::Duration;
+use device::{Device, Error, Reply};
+use futures_settle::{Backoff, Interrupted, IteratorExt, TaskError};
+
+const LIMIT: usize = 3;
+const TIMEOUT: Duration = Duration::from_millis(200);
+const FIRST_BACKOFF: Duration = Duration::from_millis(10);
+
+struct Case {
+    /// One for each attempt that the task must make.
+    replies: &'static [Reply],
+    result: Result<u32, Error>,
+}
+
+static CASES: [Case; 6] = {
+    use Reply::{Fault, Silence, Value};
+    use TaskError::Failed;
+    const TIMED_OUT: Error = TaskError::Interrupted(Interrupted::TimedOut);
+    [
+        // The slowest task is first, so input order differs from the order of settling.
+        Case { replies: &[Silence, Silence, Silence], result: Err(TIMED_OUT) },
+        Case { replies: &[Value(10)], result: Ok(10) },
+        Case { replies: &[Fault(1), Fault(2), Value(20)], result: Ok(20) },
+        Case { replies: &[Silence, Value(30)], result: Ok(30) },
+        Case { replies: &[Fault(3), Fault(4), Fault(5)], result: Err(Failed(5)) },
+        Case { replies: &[Value(40)], result: Ok(40) },
+    ]
+};
+
+/// Runs the batch on the target's own `sleep`, and names the first mismatch.
+///
+/// It formats nothing, which would count towards the library's code size.
+pub async fn run<S: Future>(sleep: impl Fn(Duration) -> S) -> Result<(), &'static str> {
+    let (device, sleep) = (&Device::default(), &sleep);
+    let attempts = [const { Cell::new(0) }; CASES.len()];
+    let waited = &Cell::new(Duration::ZERO);
+
+    let results = (CASES.iter().zip(&attempts))
+        .map(|(case, made)| move || device.ask(case.replies[made.replace(made.get() + 1)], sleep))
+        .settle_bounded(LIMIT)
+        .retries(2)
+        .backoff(Backoff::exponential(FIRST_BACKOFF))
+        .attempt_timeout(TIMEOUT)
+        .timer(|duration| async move {
+            sleep(duration).await;
+            waited.set(waited.get() + duration);
+        })
+        .await;
+
+    let expected_results = CASES.iter().map(|case| &case.result);
+    let expected_attempts = CASES.iter().map(|case| case.replies.len());
+    // Four silences, four first retries, and three second retries that wait twice as long.
+    let expected_wait = 4 * TIMEOUT + 4 * FIRST_BACKOFF + 3 * 2 * FIRST_BACKOFF;
+
+    ensure(results.iter().eq(expected_results), "wrong results")?;
+    ensure(attempts.iter().map(Cell::get).eq(expected_attempts), "wrong number of attempts")?;
+    ensure(waited.get() == expected_wait, "wrong time spent in backoffs and timeouts")?;
+    ensure(device.most_open() == LIMIT, "the limit was passed, or never reached")?;
+    ensure(device.open() == 0, "an attempt outlived the batch")
+}
+
+fn ensure(holds: bool, mismatch: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(mismatch) }
+}
