@@ -1,5 +1,6 @@
 //! Keeps a stream's tasks running while its consumer waits for something else.
 
+use crate::outputs::Settles;
 use crate::parts::{Parts, Runnable};
 use crate::stream::BatchStream;
 use core::fmt;
@@ -27,7 +28,7 @@ impl<P: Parts> BatchStream<P> {
     /// }
     /// # Ok::<_, std::num::ParseIntError>(()) }).unwrap();
     /// ```
-    pub fn alongside<F: Future>(&mut self, future: F) -> Alongside<Both<'_, P, F>> {
+    pub fn alongside<F: Future>(&mut self, future: F) -> Alongside<Both<'_, BatchStream<P>, F>> {
         Alongside { both: Both { stream: self, future } }
     }
 }
@@ -57,14 +58,14 @@ pin_project! {
 }
 
 pin_project! {
-    pub struct Both<'a, P: Parts, F> {
-        stream: &'a mut BatchStream<P>,
+    pub struct Both<'a, S, F> {
+        stream: &'a mut S,
         #[pin]
         future: F,
     }
 }
 
-impl<P: Runnable, F: Future> Future for Alongside<Both<'_, P, F>> {
+impl<P: Runnable<Output: Settles>, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {

@@ -1,9 +1,9 @@
 use crate::engine::{Engine, Setup, drop_on_panic};
-use crate::parts::clock::{ClockTypes, Timing, Used};
-use crate::parts::launch::LaunchTypes;
+use crate::parts::clock::{Clock, HasTimer, Used};
 use crate::parts::output::{Gather, Output};
+use crate::parts::plan::{Timed, With, WithOutput};
 use crate::parts::policy::{Halt, Policy, Setting};
-use crate::parts::{Parts, Plan, Runnable};
+use crate::parts::{Parts, Runnable};
 use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
@@ -51,7 +51,7 @@ pin_project! {
     }
 }
 
-impl<P: Runnable<Output: Gather>> Future for Batch<P> {
+impl<P: Runnable<Output: Gather, Clock: HasTimer>> Future for Batch<P> {
     type Output = <P::Output as Gather>::Gathered;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
@@ -73,7 +73,7 @@ impl<P: Runnable<Output: Gather>> Future for Batch<P> {
     }
 }
 
-impl<P: Runnable<Output: Gather>> FusedFuture for Batch<P> {
+impl<P: Runnable<Output: Gather, Clock: HasTimer>> FusedFuture for Batch<P> {
     fn is_terminated(&self) -> bool {
         self.engine.is_none()
     }
@@ -96,8 +96,8 @@ impl<P: Parts> Batch<P> {
 }
 
 /// How options plug in.
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
-    pub(crate) fn with<X>(self, piece: X) -> Batch<Plan<I, L, O, C, (H, X)>> {
+impl<P: Runnable> Batch<P> {
+    pub(crate) fn with<X>(self, piece: X) -> Batch<With<P, X>> {
         let Setup { input, launch, output, clock, policy, limit } = self.into_setup();
         Batch::new(Setup { input, launch, output, clock, policy: (policy, piece), limit })
     }
@@ -111,20 +111,14 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub(crate) fn with_output<X: Output>(
         self,
         make: impl FnOnce(usize) -> X,
-    ) -> Batch<Plan<I, L, X, C, H>> {
+    ) -> Batch<WithOutput<P, X>> {
         let Setup { input, launch, output: _, clock, policy, limit } = self.into_setup();
         Batch::new(Setup { input, launch, output: make(limit), clock, policy, limit })
     }
 
-    pub(crate) fn map_clock<X: ClockTypes>(
-        self,
-        map: impl FnOnce(C) -> X,
-    ) -> Batch<Plan<I, L, O, X, H>> {
+    pub(crate) fn using_timer(self) -> Batch<Timed<P>> {
         let Setup { input, launch, output, clock, policy, limit } = self.into_setup();
-        Batch::new(Setup { input, launch, output, clock: map(clock), policy, limit })
-    }
-
-    pub(crate) fn using_timer(self) -> Batch<Plan<I, L, O, Used<C::Timer>, H>> {
-        self.map_clock(C::into_used)
+        let clock = Used(clock.into_timer());
+        Batch::new(Setup { input, launch, output, clock, policy, limit })
     }
 }

@@ -6,21 +6,19 @@ use crate::outputs::IsResult;
 use crate::outputs::join::Join;
 use crate::outputs::settle::{RunsToEnd, Settle};
 use crate::outputs::try_all::TryAll;
-use crate::parts::Plan;
 use crate::parts::clock::{DefaultTimer, Unused};
 use crate::parts::input::{FromIter, FromStream};
 use crate::parts::launch::{Once, Task};
 use crate::parts::output::Output;
+use crate::parts::plan::{Fresh, Like};
 use alloc::boxed::Box;
 use core::marker::PhantomData;
 use futures::Stream;
 
-/// A chain without options, over an input `I` of tasks `T` of the kind `K`, with attempts `F`.
-pub(crate) type Fresh<I, K, T, F, O> = Plan<I, Once<K, T, F>, O, Unused<DefaultTimer>, ()>;
-type SettleOf<R> = Settle<<R as IsResult>::Value, <R as IsResult>::Error, RunsToEnd>;
-type TryAllOf<R> = TryAll<<R as IsResult>::Value, <R as IsResult>::Error>;
-
-fn start<I, K, T, F, O: Output + Default>(input: I, limit: usize) -> Batch<Fresh<I, K, T, F, O>> {
+fn start<I, K, T, F, O: Output + Default>(
+    input: I,
+    limit: usize,
+) -> Batch<Fresh<I, Once<K, T, F>, O>> {
     let (launch, clock) = (Once(PhantomData), Unused(DefaultTimer));
     Batch::new(Setup {
         input,
@@ -61,13 +59,14 @@ pub trait IteratorExt: Iterator + Sized {
     /// assert!(matches!(results[..], [Ok(1), Err(_), Ok(3)]));
     /// ```
     #[doc(alias = "allSettled", alias = "buffer_unordered")]
-    fn settle_bounded<K, F, R>(
+    fn settle_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromIter<Self>, K, Self::Item, F, SettleOf<R>>>
+    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, Settle<V, E, RunsToEnd>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
-        R: IsResult,
+        Self: Iterator<Item = T>,
+        T: Task<K, Future = F, Output: IsResult>,
+        F: Future<Output = Result<V, E>>,
     {
         start(FromIter(self), limit)
     }
@@ -87,13 +86,14 @@ pub trait IteratorExt: Iterator + Sized {
     /// # });
     /// ```
     #[doc(alias = "try_join_all")]
-    fn try_all_bounded<K, F, R>(
+    fn try_all_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromIter<Self>, K, Self::Item, F, TryAllOf<R>>>
+    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, TryAll<V, E>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
-        R: IsResult,
+        Self: Iterator<Item = T>,
+        T: Task<K, Future = F, Output: IsResult>,
+        F: Future<Output = Result<V, E>>,
     {
         start(FromIter(self), limit)
     }
@@ -109,12 +109,14 @@ pub trait IteratorExt: Iterator + Sized {
     /// assert_eq!(smol::block_on(tasks.join_bounded(2)), [1, 3]);
     /// ```
     #[doc(alias = "join_all")]
-    fn join_bounded<K, F, R>(
+    fn join_bounded<K, T, F, R>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromIter<Self>, K, Self::Item, F, Join<R>>>
+    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, Join<R>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
+        Self: Iterator<Item = T>,
+        T: Task<K, Future = F>,
+        F: Future<Output = R>,
     {
         start(FromIter(self), limit)
     }
@@ -145,13 +147,14 @@ pub trait TaskStreamExt: Stream + Sized {
     /// let tasks = stream::iter(["1", "x"]).map(|text| async { text.parse::<u8>() });
     /// assert!(matches!(smol::block_on(tasks.settle_bounded(2))[..], [Ok(1), Err(_)]));
     /// ```
-    fn settle_bounded<K, F, R>(
+    fn settle_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromStream<Self>, K, Self::Item, F, SettleOf<R>>>
+    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, Settle<V, E, RunsToEnd>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
-        R: IsResult,
+        Self: Stream<Item = T>,
+        T: Task<K, Future = F, Output: IsResult>,
+        F: Future<Output = Result<V, E>>,
     {
         start(FromStream(Box::pin(self)), limit)
     }
@@ -165,13 +168,14 @@ pub trait TaskStreamExt: Stream + Sized {
     /// let tasks = never_ends.map(|text| async { text.parse::<u8>() });
     /// assert!(smol::block_on(tasks.try_all_bounded(2)).is_err());
     /// ```
-    fn try_all_bounded<K, F, R>(
+    fn try_all_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromStream<Self>, K, Self::Item, F, TryAllOf<R>>>
+    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, TryAll<V, E>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
-        R: IsResult,
+        Self: Stream<Item = T>,
+        T: Task<K, Future = F, Output: IsResult>,
+        F: Future<Output = Result<V, E>>,
     {
         start(FromStream(Box::pin(self)), limit)
     }
@@ -184,12 +188,14 @@ pub trait TaskStreamExt: Stream + Sized {
     /// let tasks = stream::iter(["a", "bcd"]).map(|word| async { word.len() });
     /// assert_eq!(smol::block_on(tasks.join_bounded(2)), [1, 3]);
     /// ```
-    fn join_bounded<K, F, R>(
+    fn join_bounded<K, T, F, R>(
         self,
         limit: usize,
-    ) -> Batch<Fresh<FromStream<Self>, K, Self::Item, F, Join<R>>>
+    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, Join<R>>>>
     where
-        Self::Item: Task<K, Future = F, Output = R>,
+        Self: Stream<Item = T>,
+        T: Task<K, Future = F>,
+        F: Future<Output = R>,
     {
         start(FromStream(Box::pin(self)), limit)
     }

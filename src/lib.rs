@@ -73,6 +73,9 @@ pub mod compose;
 #[cfg(feature = "std")]
 mod scheduler;
 
+#[cfg(all(doctest, feature = "async-io"))]
+mod manual;
+
 pub use alongside::Alongside;
 pub use batch::Batch;
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};

@@ -3,19 +3,19 @@
 use crate::batch::Batch;
 use crate::engine::{Engine, drop_on_panic};
 use crate::outputs::Settles;
-use crate::outputs::window::{Order, Window, Yields};
-use crate::parts::clock::Timing;
+use crate::outputs::window::{Order, Window};
+use crate::parts::clock::HasTimer;
 use crate::parts::input::{InOrder, Input};
-use crate::parts::launch::LaunchTypes;
-use crate::parts::output::{Output, Settled};
+use crate::parts::output::Settled;
+use crate::parts::plan::WithOutput;
 use crate::parts::policy::{Halt, Policy};
-use crate::parts::{ErrorOf, Parts, Plan, Runnable, ValueOf};
+use crate::parts::{ErrorOf, Parts, Runnable, ValueOf};
 use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 use futures::stream::{FusedStream, Stream};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Yields each task as it settles. For `settle_bounded`, after all other options.
     ///
     /// At most `limit` tasks are taken and not yet yielded, so endless input runs in flat memory.
@@ -35,10 +35,11 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// }
     /// # });
     /// ```
-    pub fn into_stream(self) -> BatchStream<Plan<I, L, Window<O::Value, O::Error>, C, H>>
+    pub fn into_stream(self) -> BatchStream<P>
     where
-        I: InOrder,
-        O: Settles,
+        P::Input: InOrder,
+        P::Output: Settles,
+        P::Clock: HasTimer,
     {
         BatchStream::new(self.with_output(|limit| Window::new(Order::AsSettled, limit)))
     }
@@ -56,13 +57,11 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// let results = endless.settle_bounded(8).into_ordered_stream(64).map(|settled| settled.result);
     /// assert_eq!(smol::block_on(results.take(3).collect::<Vec<_>>()), [Ok(0), Ok(1), Ok(2)]);
     /// ```
-    pub fn into_ordered_stream(
-        self,
-        window: usize,
-    ) -> BatchStream<Plan<I, L, Window<O::Value, O::Error>, C, H>>
+    pub fn into_ordered_stream(self, window: usize) -> BatchStream<P>
     where
-        I: InOrder,
-        O: Settles,
+        P::Input: InOrder,
+        P::Output: Settles,
+        P::Clock: HasTimer,
     {
         BatchStream::new(self.with_output(|limit| Window::new(Order::AsTaken, window.max(limit))))
     }
@@ -94,16 +93,18 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
 #[must_use = "a stream does nothing until it is polled"]
 pub struct BatchStream<P: Parts> {
     /// `None` once it has ended or panicked.
-    engine: Option<Engine<P>>,
+    engine: Option<Engine<Windowed<P>>>,
     ended: bool,
     stopped: bool,
 }
+
+type Windowed<P> = WithOutput<P, Window<ValueOf<P>, ErrorOf<P>>>;
 
 // Whatever is pinned is on the heap.
 impl<P: Parts> Unpin for BatchStream<P> {}
 
 impl<P: Parts> BatchStream<P> {
-    fn new(batch: Batch<P>) -> Self {
+    fn new(batch: Batch<Windowed<P>>) -> Self {
         Self { engine: Some(Engine::new(batch.into_setup())), ended: false, stopped: false }
     }
 
@@ -122,10 +123,10 @@ impl<P: Parts> BatchStream<P> {
     }
 }
 
-impl<P: Runnable> BatchStream<P> {
+impl<P: Runnable<Output: Settles>> BatchStream<P> {
     /// Gives `None` if the stream has ended.
     #[inline]
-    fn drive<R>(&mut self, poll: impl FnOnce(&mut Engine<P>) -> R) -> Option<R> {
+    fn drive<R>(&mut self, poll: impl FnOnce(&mut Engine<Windowed<P>>) -> R) -> Option<R> {
         let polled = drop_on_panic(&mut self.engine, |engine| {
             let polled = poll(engine);
             self.stopped = engine.ledger.halt() != Halt::No;
@@ -144,7 +145,7 @@ impl<P: Runnable> BatchStream<P> {
     }
 }
 
-impl<P: Runnable<Output: Yields>> Stream for BatchStream<P> {
+impl<P: Runnable<Output: Settles>> Stream for BatchStream<P> {
     type Item = Settled<ValueOf<P>, ErrorOf<P>>;
 
     #[inline]
@@ -172,8 +173,8 @@ impl<P: Runnable<Output: Yields>> Stream for BatchStream<P> {
 }
 
 #[inline]
-fn poll_settled<P: Runnable<Output: Yields>>(
-    engine: &mut Engine<P>,
+fn poll_settled<P: Runnable<Output: Settles>>(
+    engine: &mut Engine<Windowed<P>>,
     cx: &mut Context<'_>,
 ) -> Poll<Option<Settled<ValueOf<P>, ErrorOf<P>>>> {
     // The budget lasts from result to result, or a loop over ready tasks would never yield.
@@ -192,7 +193,7 @@ fn poll_settled<P: Runnable<Output: Yields>>(
     Poll::Pending
 }
 
-impl<P: Runnable<Output: Yields>> FusedStream for BatchStream<P> {
+impl<P: Runnable<Output: Settles>> FusedStream for BatchStream<P> {
     fn is_terminated(&self) -> bool {
         self.engine.is_none()
     }

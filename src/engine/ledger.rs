@@ -10,7 +10,7 @@ use core::task::{Context, Poll};
 /// How many attempts may end, and lanes be polled, before the batch yields to its executor.
 pub(super) const BUDGET: usize = 256;
 
-/// The values behind a [`Plan`](crate::parts::Plan).
+/// The values of a chain's parts.
 pub(crate) struct Setup<P: Parts> {
     pub(crate) input: P::Input,
     pub(crate) launch: P::Launch,

@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use crate::error::Interrupted;
-use crate::parts::clock::Clock;
+use crate::parts::clock::Timer;
 use crate::parts::launch::Launch;
 use crate::parts::output::{Output, Settled};
 use crate::parts::policy::{Halt, Policy, Retrying, Ticket, Verdict};

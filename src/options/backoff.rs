@@ -1,11 +1,11 @@
 use super::prelude::*;
 use super::retries::HasRetries;
-use crate::parts::clock::Used;
+use crate::parts::plan::Timed;
 use crate::parts::policy::Setting;
 use core::time::Duration;
 use fastrand::Rng;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Waits before each retry, as the [`Backoff`] says. `None` means no wait.
     ///
     /// The task keeps its slot meanwhile. No wait follows a last attempt.
@@ -27,9 +27,9 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub fn backoff(
         self,
         backoff: impl Into<Option<Backoff>>,
-    ) -> Batch<Plan<I, L, O, Used<C::Timer>, (H, Delays)>>
+    ) -> Batch<impl Like<With<Timed<P>, Delays>>>
     where
-        L: HasRetries,
+        P::Launch: HasRetries,
     {
         let backoff = backoff.into();
         let rng = backoff.as_ref().and_then(|backoff| backoff.jitter.rng());
@@ -122,6 +122,9 @@ impl Backoff {
 
     /// Draws each wait from between half of it and all of it, so that tasks that failed together
     /// don't retry together. Every batch gets its own draws.
+    ///
+    /// `wasm32-unknown-unknown` has no source of randomness, so every run of a program draws the
+    /// same there: give [`jitter_with_seed`](Self::jitter_with_seed) a seed from the host.
     ///
     /// ```
     /// # use {futures_settle::Backoff, std::time::Duration};

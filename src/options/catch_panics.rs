@@ -5,7 +5,7 @@ use alloc::{boxed::Box, string::String};
 use core::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Turns a panic in a factory or its future into [`Interrupted::Panicked`] for that attempt.
     ///
     /// The error type must be `From<Interrupted>`, and the error is retried like any other. The
@@ -20,10 +20,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// assert!(matches!(results[0], Ok(5)));
     /// assert!(results[1].as_ref().is_err_and(|error| error.to_string().contains("by zero")));
     /// ```
-    pub fn catch_panics(self) -> Batch<Plan<I, L, O, C, (H, CatchPanics)>>
+    pub fn catch_panics(self) -> Batch<impl Like<With<P, CatchPanics>>>
     where
-        O: Fallible,
-        O::Error: Interruptible,
+        P::Output: Fallible,
+        ErrorOf<P>: Interruptible,
     {
         self.with(CatchPanics)
     }

@@ -22,9 +22,7 @@ pub use progress::Progress;
 /// What every option's `impl` block names.
 mod prelude {
     pub(super) use crate::batch::Batch;
-    pub(super) use crate::parts::Plan;
-    pub(super) use crate::parts::clock::Timing;
-    pub(super) use crate::parts::launch::LaunchTypes;
-    pub(super) use crate::parts::output::Output;
+    pub(super) use crate::parts::plan::{Like, With};
     pub(super) use crate::parts::policy::Policy;
+    pub(super) use crate::parts::{ErrorOf, Runnable};
 }

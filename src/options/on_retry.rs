@@ -2,7 +2,7 @@ use super::prelude::*;
 use super::retries::HasRetries;
 use crate::parts::policy::Retrying;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Calls `callback` for each failed attempt that will be retried, before the wait.
     ///
     /// ```
@@ -12,10 +12,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// smol::block_on(tasks.settle_bounded(1).retries(2).on_retry(|retry| failed.push(retry.attempt)));
     /// assert_eq!(failed, [1, 2]);
     /// ```
-    pub fn on_retry<F>(self, callback: F) -> Batch<Plan<I, L, O, C, (H, OnRetry<F>)>>
+    pub fn on_retry<F>(self, callback: F) -> Batch<impl Like<With<P, OnRetry<F>>>>
     where
-        F: FnMut(&Retrying<'_, O::Error>),
-        L: HasRetries,
+        F: FnMut(&Retrying<'_, ErrorOf<P>>),
+        P::Launch: HasRetries,
     {
         self.with(OnRetry(callback))
     }

@@ -2,11 +2,13 @@ use super::prelude::*;
 use crate::engine::Setup;
 use crate::outputs::NeverStops;
 use crate::parts::input::{FromIter, Input};
+use crate::parts::plan::WithInput;
+use crate::parts::{Parts, TaskOf};
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::task::{Context, Poll};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Starts the tasks with higher keys first, and those with equal keys in input order.
     ///
     /// `key` gets each task's index, once. Results stay in input order. The first poll takes and
@@ -26,18 +28,21 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub fn priority_by<F, K>(
         self,
         key: F,
-    ) -> Batch<Plan<ByPriority<I::Iter, L::Task, F>, L, O, C, H>>
+    ) -> Batch<impl Like<WithInput<P, ByPriority<Unsorted<P>, TaskOf<P>, F>>>>
     where
         F: FnMut(usize) -> K,
         K: Ord,
-        I: Sortable,
-        O: NeverStops,
+        P::Input: Sortable,
+        Unsorted<P>: Iterator<Item = TaskOf<P>>,
+        P::Output: NeverStops,
     {
         let Setup { input, launch, output, clock, policy, limit } = self.into_setup();
         let input = ByPriority { unsorted: input.into_iter(), key, last_to_first: Vec::new() };
-        Batch::new(Setup { input, launch, output, clock, policy, limit })
+        Batch::<WithInput<P, _>>::new(Setup { input, launch, output, clock, policy, limit })
     }
 }
+
+type Unsorted<P> = <<P as Parts>::Input as Sortable>::Iter;
 
 pub struct ByPriority<I, T, F> {
     unsorted: I,

@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Calls `callback` once for each task as it settles, cancelled ones too.
     ///
     /// The tasks that `try_all_bounded` drops after an error don't settle, and are not reported.
@@ -12,7 +12,7 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// smol::block_on(tasks.join_bounded(2).on_progress(|p| seen.push((p.done, p.total))));
     /// assert_eq!(seen, [(1, Some(2)), (2, Some(2))]);
     /// ```
-    pub fn on_progress<F>(self, callback: F) -> Batch<Plan<I, L, O, C, (H, OnProgress<F>)>>
+    pub fn on_progress<F>(self, callback: F) -> Batch<impl Like<With<P, OnProgress<F>>>>
     where
         F: FnMut(Progress),
     {

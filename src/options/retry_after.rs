@@ -1,9 +1,9 @@
 use super::prelude::*;
 use super::retries::HasRetries;
-use crate::parts::clock::Used;
+use crate::parts::plan::Timed;
 use core::time::Duration;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Waits as long as the error asks, such as for an HTTP `Retry-After`.
     ///
     /// The wait is the longest of this and the [`backoff`](Self::backoff).
@@ -25,13 +25,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// # let batch = batch.timer(smol::Timer::after);
     /// assert!(smol::block_on(batch)[0].is_err());
     /// ```
-    pub fn retry_after<F>(
-        self,
-        delay: F,
-    ) -> Batch<Plan<I, L, O, Used<C::Timer>, (H, RetryAfter<F>)>>
+    pub fn retry_after<F>(self, delay: F) -> Batch<impl Like<With<Timed<P>, RetryAfter<F>>>>
     where
-        F: FnMut(&O::Error) -> Option<Duration>,
-        L: HasRetries,
+        F: FnMut(&ErrorOf<P>) -> Option<Duration>,
+        P::Launch: HasRetries,
     {
         self.using_timer().with(RetryAfter(delay))
     }

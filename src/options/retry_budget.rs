@@ -2,7 +2,7 @@ use super::prelude::*;
 use super::retries::HasRetries;
 use crate::parts::policy::{Retrying, Setting};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Shares one allowance of retries among all tasks, so that a dead server gets no retry storm.
     ///
     /// The allowance starts at `burst`, and never exceeds it. A retry takes 1, and a success adds
@@ -20,9 +20,9 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
         self,
         burst: u32,
         per_success: f64,
-    ) -> Batch<Plan<I, L, O, C, (H, RetryBudget)>>
+    ) -> Batch<impl Like<With<P, RetryBudget>>>
     where
-        L: HasRetries,
+        P::Launch: HasRetries,
     {
         let full = u64::from(burst) * ONE_RETRY;
         // The cast saturates, and makes NaN 0. Rounding up lets three thirds pay for a retry.

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::retries::HasRetries;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Retries only the errors that `predicate` accepts. Any other settles its task at once.
     ///
     /// Given twice, both must agree. It is not asked about a last attempt.
@@ -14,10 +14,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// smol::block_on(batch.on_retry(|retry| retried.push(*retry.error)));
     /// assert_eq!(retried, [503]);
     /// ```
-    pub fn retry_if<F>(self, predicate: F) -> Batch<Plan<I, L, O, C, (H, RetryIf<F>)>>
+    pub fn retry_if<F>(self, predicate: F) -> Batch<impl Like<With<P, RetryIf<F>>>>
     where
-        F: FnMut(&O::Error) -> bool,
-        L: HasRetries,
+        F: FnMut(&ErrorOf<P>) -> bool,
+        P::Launch: HasRetries,
     {
         self.with(RetryIf(predicate))
     }

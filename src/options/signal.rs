@@ -1,13 +1,14 @@
 use super::prelude::*;
 use crate::error::{Interrupted, Interruptible};
-use crate::outputs::{Fallible, Settles};
+use crate::outputs::{Cancellable, Fallible, Settles, Stoppable};
 use crate::parts::input::InOrder;
+use crate::parts::plan::WithOutput;
 use crate::parts::policy::Halt;
 use alloc::boxed::Box;
 use core::pin::Pin;
 use core::task::{Context, Waker};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Ends the batch when `signal` completes: unsettled tasks are dropped, and settle as
     /// [`Interrupted::Cancelled`].
     ///
@@ -29,18 +30,19 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub fn cancel_on<F: Future>(
         self,
         signal: F,
-    ) -> Batch<Plan<I, L, O::Cancellable, C, (H, CancelOn<F>)>>
+    ) -> Batch<impl Like<With<WithOutput<P, Cancellable<P>>, CancelOn<F>>>>
     where
-        O: Fallible,
-        O::Error: Interruptible,
+        P::Output: Fallible,
+        ErrorOf<P>: Interruptible,
     {
-        self.with_output(|_| O::Cancellable::default()).with(CancelOn(Signal::new(signal)))
+        self.with_output(|_| Cancellable::<P>::default()).with(CancelOn(Signal::new(signal)))
     }
 
     /// Starts no further attempt once `signal` completes. For `settle_bounded`, which then gives a
     /// [`Partial`](crate::Partial).
     ///
     /// Running attempts finish. A task that waits for a retry settles at once, with its last error.
+    /// An attempt that waits in a `Scheduler`'s queue counts as running.
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
@@ -53,12 +55,15 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// });
     /// assert_eq!(smol::block_on(batch).results, [Ok(0), Ok(1), Ok(2)]);
     /// ```
-    pub fn stop_on<F: Future>(self, signal: F) -> Batch<Plan<I, L, O::Stoppable, C, (H, StopOn<F>)>>
+    pub fn stop_on<F: Future>(
+        self,
+        signal: F,
+    ) -> Batch<impl Like<With<WithOutput<P, Stoppable<P>>, StopOn<F>>>>
     where
-        I: InOrder,
-        O: Settles,
+        P::Input: InOrder,
+        P::Output: Settles,
     {
-        self.with_output(|_| O::Stoppable::default()).with(StopOn(Signal::new(signal)))
+        self.with_output(|_| Stoppable::<P>::default()).with(StopOn(Signal::new(signal)))
     }
 }
 

@@ -1,9 +1,10 @@
 use super::prelude::*;
-use crate::outputs::Settles;
+use crate::outputs::{Settles, Stoppable};
 use crate::parts::input::InOrder;
+use crate::parts::plan::WithOutput;
 use crate::parts::policy::{Halt, Setting};
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Stops, as [`stop_on`](Self::stop_on) does, once `failures` tasks have settled with an error.
     /// 0 means 1.
     ///
@@ -19,12 +20,12 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub fn stop_after_failures(
         self,
         failures: usize,
-    ) -> Batch<Plan<I, L, O::Stoppable, C, (H, FailuresLeft)>>
+    ) -> Batch<impl Like<With<WithOutput<P, Stoppable<P>>, FailuresLeft>>>
     where
-        I: InOrder,
-        O: Settles,
+        P::Input: InOrder,
+        P::Output: Settles,
     {
-        let batch = self.without(Setting::FailureLimit).with_output(|_| O::Stoppable::default());
+        let batch = self.without(Setting::FailureLimit).with_output(|_| Stoppable::<P>::default());
         batch.with(FailuresLeft(Some(failures.max(1))))
     }
 }

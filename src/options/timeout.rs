@@ -1,11 +1,11 @@
 use super::prelude::*;
 use crate::error::{Interrupted, Interruptible};
 use crate::outputs::Fallible;
-use crate::parts::clock::Used;
+use crate::parts::plan::Timed;
 use crate::parts::policy::Setting;
 use core::time::Duration;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Drops an attempt that takes longer than `timeout`, and fails it with
     /// [`Interrupted::TimedOut`]. `None` means no timeout.
     ///
@@ -25,10 +25,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     pub fn attempt_timeout(
         self,
         timeout: impl Into<Option<Duration>>,
-    ) -> Batch<Plan<I, L, O, Used<C::Timer>, (H, Timeout)>>
+    ) -> Batch<impl Like<With<Timed<P>, Timeout>>>
     where
-        O: Fallible,
-        O::Error: Interruptible,
+        P::Output: Fallible,
+        ErrorOf<P>: Interruptible,
     {
         self.without(Setting::Timeout).using_timer().with(Timeout(timeout.into()))
     }

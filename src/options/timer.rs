@@ -1,10 +1,13 @@
 use super::prelude::*;
+use crate::engine::Setup;
 use crate::outputs::Fallible;
-use crate::parts::clock::{ClockTypes, Timer};
+use crate::parts::Parts;
+use crate::parts::clock::{Clock, HasTimer, Ticking, Timer, TimerTypes, Used};
+use crate::parts::plan::WithClock;
 use core::marker::PhantomData;
 use core::time::Duration;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Uses `sleep` for delays and timeouts, in place of the default timer from `async-io`.
     ///
     /// It may stand anywhere in the chain. It is needed without the `async-io` feature, on wasm,
@@ -25,24 +28,31 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// assert_eq!(results, [Err("busy")]);
     /// # }
     /// ```
-    pub fn timer<F, S>(self, sleep: F) -> Batch<Plan<I, L, O, C::With<SleepFn<F, S>>, H>>
+    pub fn timer<F, S>(self, sleep: F) -> Batch<impl Like<WithClock<P, SleepingWith<P, F, S>>>>
     where
         F: FnMut(Duration) -> S,
         S: Future,
-        O: Fallible,
+        P::Output: Fallible,
+        SleepingWith<P, F, S>: Ticking,
     {
-        self.map_clock(|_| C::with(SleepFn(sleep, PhantomData)))
+        let Setup { input, launch, output, clock: _, policy, limit } = self.into_setup();
+        let clock = P::Clock::with(SleepFn(sleep, PhantomData));
+        Batch::<WithClock<P, _>>::new(Setup { input, launch, output, clock, policy, limit })
     }
 }
 
+type SleepingWith<P, F, S> = <<P as Parts>::Clock as Clock>::With<SleepFn<F, S>>;
+
 pub struct SleepFn<F, S>(F, PhantomData<fn() -> S>);
 
-impl<F, S> ClockTypes for SleepFn<F, S> {
+impl<F, S> TimerTypes for SleepFn<F, S> {
     type Sleep = S;
 }
 
 #[diagnostic::do_not_recommend]
-impl<F: FnMut(Duration) -> S, S> Timer for SleepFn<F, S> {
+impl<F, S> HasTimer for Used<SleepFn<F, S>> {}
+
+impl<F: FnMut(Duration) -> S, S: Future> Timer for SleepFn<F, S> {
     fn sleep(&mut self, duration: Duration) -> S {
         self.0(duration)
     }

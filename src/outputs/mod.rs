@@ -6,22 +6,21 @@ pub(crate) mod settle;
 pub(crate) mod try_all;
 pub(crate) mod window;
 
+use crate::parts::Parts;
 use crate::parts::output::Output;
 
-/// `Result`, with a compile error that names the method for other types.
+pub(crate) type Cancellable<P> = <<P as Parts>::Output as Fallible>::Cancellable;
+pub(crate) type Stoppable<P> = <<P as Parts>::Output as Settles>::Stoppable;
+
+/// Only here for its compile error, which names the method for other types.
 #[diagnostic::on_unimplemented(
     message = "these tasks give `{Self}`, but this method needs a `Result`",
     label = "for tasks that can't fail, use `.join_bounded(limit)`"
 )]
-pub trait IsResult {
-    type Value;
-    type Error;
-}
+pub trait IsResult {}
 
-impl<T, E> IsResult for Result<T, E> {
-    type Value = T;
-    type Error = E;
-}
+#[diagnostic::do_not_recommend]
+impl<T, E> IsResult for Result<T, E> {}
 
 /// An output that knows a failed task from a good one.
 #[diagnostic::on_unimplemented(
@@ -31,7 +30,7 @@ impl<T, E> IsResult for Result<T, E> {
 )]
 pub trait Fallible: Output {
     /// What it becomes once it can be cancelled.
-    type Cancellable: Output<Error = Self::Error> + Default;
+    type Cancellable: Output<Raw = Self::Raw, Error = Self::Error> + Default;
 }
 
 /// An output that gives each task's own result.
@@ -40,9 +39,9 @@ pub trait Fallible: Output {
     label = "start this chain with `.settle_bounded(limit)`",
     note = "to end a `try_all_bounded` early, use `.cancel_on(signal)`"
 )]
-pub trait Settles: Output {
+pub trait Settles: Output<Raw = Result<<Self as Output>::Value, <Self as Output>::Error>> {
     /// What it becomes once it can be stopped.
-    type Stoppable: Output<Error = Self::Error> + Default;
+    type Stoppable: Output<Raw = Self::Raw, Error = Self::Error> + Default;
 }
 
 /// An output that can't end with a gap among its tasks.

@@ -18,17 +18,6 @@ pub struct Window<T, E> {
     waiting: VecDeque<Option<Settled<T, E>>>,
 }
 
-/// What a stream asks of its output.
-pub trait Yields: Output {
-    fn pop(&mut self) -> Option<Settled<Self::Value, Self::Error>>;
-
-    /// How many of the tasks `taken` are still to be yielded.
-    fn outstanding(&self, taken: usize) -> usize;
-
-    /// Whether the consumer has so much to go on with that the running tasks can wait for one poll.
-    fn has_backlog(&self) -> bool;
-}
-
 /// Looking for woken lanes costs a third as much as a task. So while `BACKLOG` results wait, the
 /// stream looks only once for every `RESULTS_PER_LOOK` that it yields.
 const BACKLOG: usize = 8;
@@ -37,6 +26,27 @@ const RESULTS_PER_LOOK: usize = 16;
 impl<T, E> Window<T, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
         Self { order, size, yielded: 0, waiting: VecDeque::new() }
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<Settled<T, E>> {
+        let settled = pop_filled(&mut self.waiting)?;
+        self.yielded = self.yielded.wrapping_add(1);
+        Some(settled)
+    }
+
+    /// How many of the tasks `taken` are still to be yielded.
+    #[inline]
+    pub(crate) fn outstanding(&self, taken: usize) -> usize {
+        taken.wrapping_sub(self.yielded)
+    }
+
+    /// Whether the consumer has so much to go on with that the running tasks can wait for one poll.
+    #[inline]
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.yielded % RESULTS_PER_LOOK != 0
+            && self.waiting.len() >= BACKLOG
+            && self.waiting[0].is_some()
     }
 }
 
@@ -62,26 +72,5 @@ impl<T, E> Output for Window<T, E> {
             Order::AsTaken => settled.index.wrapping_sub(self.yielded),
         };
         place(&mut self.waiting, position, settled);
-    }
-}
-
-impl<T, E> Yields for Window<T, E> {
-    #[inline]
-    fn pop(&mut self) -> Option<Settled<T, E>> {
-        let settled = pop_filled(&mut self.waiting)?;
-        self.yielded = self.yielded.wrapping_add(1);
-        Some(settled)
-    }
-
-    #[inline]
-    fn outstanding(&self, taken: usize) -> usize {
-        taken.wrapping_sub(self.yielded)
-    }
-
-    #[inline]
-    fn has_backlog(&self) -> bool {
-        self.yielded % RESULTS_PER_LOOK != 0
-            && self.waiting.len() >= BACKLOG
-            && self.waiting[0].is_some()
     }
 }

@@ -6,43 +6,29 @@ pub(crate) mod clock;
 pub(crate) mod input;
 pub(crate) mod launch;
 pub(crate) mod output;
+pub(crate) mod plan;
 pub(crate) mod policy;
 
-use clock::{Clock, ClockTypes};
-use core::marker::PhantomData;
+use clock::{Clock, Ticking, TimerTypes};
 use input::Input;
 use launch::{Launch, LaunchTypes};
 use output::Output;
 use policy::Policy;
 
-/// The parts of a batch as one type: input, launch, output, clock and policy.
-pub struct Plan<I, L, O, C, H>(PhantomData<(I, L, O, C, H)>);
-
-/// Names the types that a batch stores.
-///
-/// Fields may use only these. Inside `spawn`, rustc checks `Send` with every lifetime erased, and
-/// then can't resolve a projection such as `I::Item`, whose impl needs a closure bound to hold. So
-/// this impl, and those of `LaunchTypes`, `ClockTypes` and `Output`, ask nothing of users' types.
+/// Names the types that a batch stores. Fields may use only these: see [`plan`].
 pub trait Parts {
     type Input;
     type Launch: LaunchTypes;
     type Output: Output;
-    type Clock: ClockTypes;
+    type Clock: Clock;
     type Policy;
-}
-
-impl<I, L: LaunchTypes, O: Output, C: ClockTypes, H> Parts for Plan<I, L, O, C, H> {
-    type Input = I;
-    type Launch = L;
-    type Output = O;
-    type Clock = C;
-    type Policy = H;
 }
 
 pub(crate) type TaskOf<P> = <<P as Parts>::Launch as LaunchTypes>::Task;
 pub(crate) type FactoryOf<P> = <<P as Parts>::Launch as LaunchTypes>::Factory;
 pub(crate) type AttemptOf<P> = <<P as Parts>::Launch as LaunchTypes>::Attempt;
-pub(crate) type SleepOf<P> = <<P as Parts>::Clock as ClockTypes>::Sleep;
+pub(crate) type SleepOf<P> = <<P as Parts>::Clock as TimerTypes>::Sleep;
+pub(crate) type TimerOf<P> = <<P as Parts>::Clock as Clock>::Timer;
 pub(crate) type ValueOf<P> = <<P as Parts>::Output as Output>::Value;
 pub(crate) type ErrorOf<P> = <<P as Parts>::Output as Output>::Error;
 pub(crate) type ResultOf<P> = Result<ValueOf<P>, ErrorOf<P>>;
@@ -52,18 +38,18 @@ pub trait Runnable:
     Parts<
         Input: Input<Task = TaskOf<Self>>,
         Launch: Launch<Attempt: Future<Output = <Self::Output as Output>::Raw>>,
-        Clock: Clock<Sleep: Future>,
+        Clock: Ticking,
         Policy: Policy<ErrorOf<Self>>,
     >
 {
 }
 
-impl<I, L, O, C, H> Runnable for Plan<I, L, O, C, H>
-where
-    I: Input<Task = L::Task>,
-    L: Launch<Attempt: Future<Output = O::Raw>>,
-    O: Output,
-    C: Clock<Sleep: Future>,
-    H: Policy<O::Error>,
+impl<P> Runnable for P where
+    P: Parts<
+            Input: Input<Task = TaskOf<P>>,
+            Launch: Launch<Attempt: Future<Output = <P::Output as Output>::Raw>>,
+            Clock: Ticking,
+            Policy: Policy<ErrorOf<P>>,
+        >
 {
 }

@@ -1,8 +1,8 @@
 use super::claim::{Cancelled, Token};
-use super::job::{Job, Work};
+use super::job::Job;
 use super::queue::{Place, Shared};
+use super::work::Work;
 use crate::error::Interrupted;
-use crate::parts::launch::Task;
 use alloc::sync::Arc;
 use core::fmt;
 use core::pin::Pin;
@@ -43,15 +43,15 @@ pin_project! {
     }
 }
 
-impl<K, T: Task<K, Future = F>, F: Future> Future for CancellableJob<Work<K, T, F>> {
-    type Output = Result<F::Output, Interrupted>;
+impl<T: Work> Future for CancellableJob<T> {
+    type Output = Result<T::Output, Interrupted>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.project().job.poll_job(cx).map_err(|Cancelled| Interrupted::Cancelled)
     }
 }
 
-impl<K, T: Task<K, Future = F>, F: Future> FusedFuture for CancellableJob<Work<K, T, F>> {
+impl<T: Work> FusedFuture for CancellableJob<T> {
     fn is_terminated(&self) -> bool {
         self.job.is_terminated()
     }

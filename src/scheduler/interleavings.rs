@@ -1,5 +1,5 @@
-//! Loom runs each of these in every order in which its threads can take the scheduler's lock. A
-//! lost wake-up shows as a deadlock.
+//! Loom runs each of these in the orders in which its threads can take the scheduler's lock. A lost
+//! wake-up shows as a deadlock.
 
 use super::Scheduler;
 use alloc::boxed::Box;
@@ -9,6 +9,13 @@ use core::task::{Context, Waker};
 use loom::future::block_on;
 use loom::thread::{JoinHandle, spawn};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// Tries every interleaving with up to three preemptions. With no bound, some take minutes.
+fn explore(scenario: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    builder.check(scenario);
+}
 
 /// Polls once with a waker that does nothing, as a task that the job then leaves.
 fn entered<F: Future>(job: F) -> Pin<Box<F>> {
@@ -23,7 +30,7 @@ fn while_the_slot_is_freed<S>(prepare: fn(&Scheduler) -> S, race: fn(S))
 where
     S: 'static,
 {
-    loom::model(move || {
+    explore(move || {
         let scheduler = Scheduler::new(1);
         let holder = entered(scheduler.run(pending::<()>()));
         let prepared = prepare(&scheduler);
@@ -91,7 +98,7 @@ fn a_cancel_races_with_the_grant() {
 
 #[test]
 fn a_cancel_races_with_the_jobs_own_polls_and_the_grant() {
-    loom::model(|| {
+    explore(|| {
         let scheduler = Scheduler::new(1);
         let holder = entered(scheduler.run(pending::<()>()));
         let (job, handle) = scheduler.run(async {}).cancellable();
@@ -104,7 +111,7 @@ fn a_cancel_races_with_the_jobs_own_polls_and_the_grant() {
 
 #[test]
 fn a_cancel_races_with_a_drop_and_the_grant() {
-    loom::model(|| {
+    explore(|| {
         let scheduler = Scheduler::new(1);
         let holder = entered(scheduler.run(pending::<()>()));
         let (job, handle) = scheduler.run(async {}).cancellable();

@@ -1,7 +1,6 @@
 use super::claim::{Cancelled, Claim};
-use crate::parts::launch::Task;
+use super::work::Work;
 use core::cmp::Reverse;
-use core::marker::PhantomData;
 use core::pin::Pin;
 use core::task::{Context, Poll, ready};
 use core::{fmt, mem};
@@ -36,16 +35,6 @@ pin_project! {
         work: T,
         // `None` once it has completed or panicked. It comes last, so the slots outlast the task.
         claim: Option<Claim>,
-    }
-}
-
-pin_project! {
-    /// A task `T` of the kind `K`, and then its future `F`.
-    pub struct Work<K, T, F> {
-        task: Option<T>,
-        #[pin]
-        future: Option<F>,
-        kind: PhantomData<fn(K)>,
     }
 }
 
@@ -84,30 +73,22 @@ impl<T> Job<T> {
     }
 }
 
-impl<K, T: Task<K, Future = F>, F: Future> Job<Work<K, T, F>> {
-    pub(super) fn new(task: T, claim: Claim) -> Self {
-        Self {
-            work: Work { task: Some(task), future: None, kind: PhantomData },
-            claim: Some(claim),
-        }
+impl<T: Work> Job<T> {
+    pub(super) fn new(work: T, claim: Claim) -> Self {
+        Self { work, claim: Some(claim) }
     }
 
     pub(super) fn poll_job(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<F::Output, Cancelled>> {
+    ) -> Poll<Result<T::Output, Cancelled>> {
         let claim = self.as_mut().project().claim.as_mut();
-        let slots = ready!(
-            claim.expect("`Job` polled after it completed or panicked").poll_slots(cx.waker())
-        );
+        let claim = claim.expect("`Job` polled after it completed or panicked");
+        let slots = ready!(claim.poll_slots(cx.waker()));
 
         let mut ending = Ending(self);
         slots?;
-        let mut work = ending.0.as_mut().project().work.project();
-        if let Some(task) = work.task.take() {
-            work.future.set(Some(task.start()));
-        }
-        let polled = work.future.as_pin_mut().expect("a job with slots has a future").poll(cx);
+        let polled = ending.0.as_mut().project().work.poll(cx);
         if polled.is_pending() {
             mem::forget(ending);
         }
@@ -116,29 +97,27 @@ impl<K, T: Task<K, Future = F>, F: Future> Job<Work<K, T, F>> {
 }
 
 /// Ends the job as it goes out of scope, so also when the task panics and the job is kept.
-struct Ending<'a, K, T, F>(Pin<&'a mut Job<Work<K, T, F>>>);
+struct Ending<'a, T: Work>(Pin<&'a mut Job<T>>);
 
-impl<K, T, F> Drop for Ending<'_, K, T, F> {
+impl<T: Work> Drop for Ending<'_, T> {
     fn drop(&mut self) {
         let job = self.0.as_mut().project();
         let _released_last = job.claim.take();
-        let mut work = job.work.project();
-        *work.task = None;
-        work.future.set(None);
+        job.work.clear();
     }
 }
 
-impl<K, T: Task<K, Future = F>, F: Future> Future for Job<Work<K, T, F>> {
-    type Output = F::Output;
+impl<T: Work> Future for Job<T> {
+    type Output = T::Output;
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T::Output> {
         self.poll_job(cx).map(|output| {
             output.unwrap_or_else(|Cancelled| unreachable!("it has no cancel handle"))
         })
     }
 }
 
-impl<K, T: Task<K, Future = F>, F: Future> FusedFuture for Job<Work<K, T, F>> {
+impl<T: Work> FusedFuture for Job<T> {
     fn is_terminated(&self) -> bool {
         self.claim.is_none()
     }

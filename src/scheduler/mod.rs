@@ -6,6 +6,7 @@ mod claim;
 mod interleavings;
 mod job;
 mod queue;
+mod work;
 
 pub use cancel::{CancelHandle, CancellableJob};
 pub use job::Job;
@@ -14,8 +15,8 @@ use crate::parts::launch::Task;
 use alloc::sync::Arc;
 use claim::Claim;
 use core::fmt;
-use job::Work;
 use queue::Shared;
+use work::{Lazy, Work};
 
 /// One limit for tasks that arrive one by one, from any number of callers and threads.
 ///
@@ -41,7 +42,7 @@ use queue::Shared;
 /// - **An [`attempt_timeout`](crate::Batch::attempt_timeout) around a job** counts its time in the
 ///   queue. Put the timeout inside the job.
 ///
-/// The guide in the crate's `docs` folder shows each, and a limit per host.
+/// `docs/scheduler.md` in the crate's source shows each, and a limit per host.
 #[derive(Clone)]
 pub struct Scheduler {
     shared: Arc<Shared>,
@@ -69,8 +70,12 @@ impl Scheduler {
     /// assert_eq!(smol::block_on(scheduler.run(|| async { text.len() })), 8);
     /// ```
     #[doc(alias = "add")]
-    pub fn run<K, T: Task<K, Future = F>, F: Future>(&self, task: T) -> Job<Work<K, T, F>> {
-        Job::new(task, Claim::new(self.shared.clone()))
+    pub fn run<K, T, F, R>(&self, task: T) -> Job<impl Work<Output = R> + use<K, T, F, R>>
+    where
+        T: Task<K, Future = F>,
+        F: Future<Output = R>,
+    {
+        Job::new(Lazy::<K, T, F>::new(task), Claim::new(self.shared.clone()))
     }
 
     /// Changes the number of slots. 0 means 1. Lowering it interrupts nothing.

@@ -9,11 +9,20 @@ const FIRST_WINDOW: usize = 4;
 /// probes then add at most one request in 20.
 const PATIENCE: usize = 20;
 
+/// The highest tickets so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Latest {
+    pub(super) started: Ticket,
+    pub(super) succeeded: Ticket,
+}
+
 pub(super) struct Capacity {
     /// How many attempts may run.
     pub(super) window: usize,
     /// The most that were running at a success, within the window. What lies above is a probe.
     pub(super) proven: usize,
+    /// What was proven before the window fell. It halves with each refusal that follows a recovery.
+    former: usize,
     /// `None` until the first refusal.
     round: Option<Round>,
 }
@@ -29,7 +38,7 @@ struct Round {
 
 impl Default for Capacity {
     fn default() -> Self {
-        Self { window: FIRST_WINDOW, proven: 1, round: None }
+        Self { window: FIRST_WINDOW, proven: 1, former: 0, round: None }
     }
 }
 
@@ -44,14 +53,19 @@ impl Capacity {
     }
 
     /// `others` are still running, and are the best guess at what the server has accepted.
-    pub(super) fn refused(&mut self, ticket: Ticket, last_ticket: Ticket, others: usize) {
+    pub(super) fn refused(&mut self, ticket: Ticket, latest: Latest, others: usize) {
+        if self.round.as_ref().is_none_or(|round| latest.succeeded > round.last_ticket) {
+            self.former = self.proven.max(self.former / 2);
+        }
         let (last_ticket, floor) = match &self.round {
             Some(round) if ticket <= round.last_ticket => (round.last_ticket, round.floor),
-            _ => (last_ticket, (others + 1).min(self.window).div_ceil(2)),
+            _ => (latest.started, (others + 1).min(self.window).div_ceil(2)),
         };
         self.window = others.min(self.window - 1).max(floor);
         self.proven = self.proven.min(self.window);
-        let successes_until_probe = self.window.max(PATIENCE);
+        // So deep a fall may be an outage, and patience at a window of 1 would take 20 round trips.
+        let collapsed = self.window < self.former / 2;
+        let successes_until_probe = if collapsed { self.window } else { self.window.max(PATIENCE) };
         self.round = Some(Round { last_ticket, floor, successes_until_probe, probe_size: 1 });
     }
 }

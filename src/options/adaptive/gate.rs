@@ -1,6 +1,6 @@
 //! Who may start: new tasks do the probing, and retries go only where there is known to be room.
 
-use super::capacity::Capacity;
+use super::capacity::{Capacity, Latest};
 use crate::parts::policy::{Ticket, Verdict};
 use alloc::collections::VecDeque;
 use core::task::Waker;
@@ -14,8 +14,7 @@ const QUEUED: Ticket = Ticket::MAX;
 pub(super) struct Gate {
     capacity: Capacity,
     running: usize,
-    last_started: Ticket,
-    last_succeeded: Ticket,
+    latest: Latest,
     retries: VecDeque<Retry>,
 }
 
@@ -27,7 +26,7 @@ struct Retry {
 
 impl Gate {
     pub(super) fn admits_task(&self) -> bool {
-        self.running < self.capacity.window && self.due_retry().is_none()
+        self.running < self.capacity.window && self.admissible_retry().is_none()
     }
 
     pub(super) fn admits_retry(
@@ -53,36 +52,31 @@ impl Gate {
 
     pub(super) fn start(&mut self) -> Ticket {
         self.running += 1;
-        self.last_started += 1;
+        self.latest.started += 1;
         self.wake_retry();
-        self.last_started
+        self.latest.started
     }
 
     pub(super) fn end(&mut self, ticket: Ticket, verdict: Verdict) -> Ticket {
         self.running -= 1;
         match verdict {
             Verdict::Success => {
-                self.last_succeeded = self.last_succeeded.max(ticket);
+                self.latest.succeeded = self.latest.succeeded.max(ticket);
                 self.capacity.succeeded(self.running + 1);
             }
-            Verdict::Overload => self.capacity.refused(ticket, self.last_started, self.running),
+            Verdict::Overload => self.capacity.refused(ticket, self.latest, self.running),
             Verdict::Failure => {}
         }
         self.wake_retry();
-        if verdict == Verdict::Overload { self.last_started + 1 } else { 0 }
+        if verdict == Verdict::Overload { self.latest.started + 1 } else { 0 }
     }
 
-    /// The oldest retry, if new tasks should make way for it: because the server has recovered
-    /// since it was refused, or because so little is running that no such news may come.
-    fn due_retry(&self) -> Option<&Retry> {
-        let quiet = self.running < self.capacity.proven.div_ceil(2);
-        self.retries
-            .front()
-            .filter(|retry| quiet || self.last_succeeded >= retry.awaits_success_from)
-    }
-
+    /// The oldest retry, if there is proven room, and the server has recovered since it refused
+    /// that task, or so little is running that no such news may come.
     fn admissible_retry(&self) -> Option<&Retry> {
-        self.due_retry().filter(|_| self.running < self.capacity.proven)
+        let retry = self.retries.front().filter(|_| self.running < self.capacity.proven)?;
+        let quiet = self.running < self.capacity.proven.div_ceil(2);
+        (quiet || self.latest.succeeded >= retry.awaits_success_from).then_some(retry)
     }
 
     fn wake_retry(&self) {

@@ -7,7 +7,7 @@ use crate::parts::policy::{Setting, Ticket, Verdict};
 use core::task::Waker;
 use gate::Gate;
 
-impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I, L, O, C, H>> {
+impl<P: Runnable> Batch<P> {
     /// Makes `limit` a ceiling, and finds out how many attempts the server takes at once.
     /// `is_overload` says which errors mean "too many", such as HTTP 429 and 503.
     ///
@@ -29,10 +29,10 @@ impl<I, L: LaunchTypes, O: Output, C: Timing, H: Policy<O::Error>> Batch<Plan<I,
     /// let batch = (0..500).map(|_| call).try_all_bounded(100).retries(3);
     /// assert!(smol::block_on(batch.adaptive(|status: &u16| *status == 503)).is_ok());
     /// ```
-    pub fn adaptive<F>(self, is_overload: F) -> Batch<Plan<I, L, O, C, (H, Adaptive<F>)>>
+    pub fn adaptive<F>(self, is_overload: F) -> Batch<impl Like<With<P, Adaptive<F>>>>
     where
-        F: FnMut(&O::Error) -> bool,
-        O: Fallible,
+        F: FnMut(&ErrorOf<P>) -> bool,
+        P::Output: Fallible,
     {
         self.without(Setting::Gate).with(Adaptive { is_overload, gate: Some(Gate::default()) })
     }

@@ -14,22 +14,20 @@
 //! # });
 //! ```
 
-mod workers;
-
 use crate::batch::Batch;
-use crate::ext::{Fresh, IteratorExt};
+use crate::ext::IteratorExt;
 use crate::outputs::join::Join;
 use crate::parts::input::FromIter;
-use crate::parts::launch::Task;
+use crate::parts::launch::{Once, Task};
+use crate::parts::plan::{Fresh, Like};
+use crate::sync::Arc;
 use alloc::vec::Vec;
-use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll, ready};
-use futures::future::FusedFuture;
+use core::{fmt, iter};
+use futures::future::{FusedFuture, FutureExt};
 use pin_project_lite::pin_project;
-use workers::{AllWorkers, Workers};
-
-type Joined<I, K, T, F, R> = Batch<Fresh<FromIter<I>, K, T, F, Join<R>>>;
+use spin::mutex::SpinMutex;
 
 /// Runs the tasks one after another, like [`join_bounded(1)`](IteratorExt::join_bounded).
 ///
@@ -38,9 +36,13 @@ type Joined<I, K, T, F, R> = Batch<Fresh<FromIter<I>, K, T, F, Join<R>>>;
 /// let tasks = ["a", "bcd"].map(|word| async { word.len() });
 /// assert_eq!(smol::block_on(serial(tasks)), [1, 3]);
 /// ```
-pub fn serial<I, K, F, R>(tasks: I) -> Joined<I::IntoIter, K, I::Item, F, R>
+pub fn serial<I, K, T, F, R>(
+    tasks: impl IntoIterator<IntoIter = I>,
+) -> Batch<impl Like<Fresh<FromIter<I>, Once<K, T, F>, Join<R>>>>
 where
-    I: IntoIterator<Item: Task<K, Future = F, Output = R>>,
+    I: Iterator<Item = T>,
+    T: Task<K, Future = F>,
+    F: Future<Output = R>,
 {
     tasks.into_iter().join_bounded(1)
 }
@@ -52,9 +54,13 @@ where
 /// let tasks = ["a", "bcd"].map(|word| async { word.len() });
 /// assert_eq!(smol::block_on(parallel(tasks)), [1, 3]);
 /// ```
-pub fn parallel<I, K, F, R>(tasks: I) -> Joined<I::IntoIter, K, I::Item, F, R>
+pub fn parallel<I, K, T, F, R>(
+    tasks: impl IntoIterator<IntoIter = I>,
+) -> Batch<impl Like<Fresh<FromIter<I>, Once<K, T, F>, Join<R>>>>
 where
-    I: IntoIterator<Item: Task<K, Future = F, Output = R>>,
+    I: Iterator<Item = T>,
+    T: Task<K, Future = F>,
+    F: Future<Output = R>,
 {
     tasks.into_iter().join_bounded(usize::MAX)
 }
@@ -69,13 +75,27 @@ where
 /// let tasks = ["a", "bcd", "ef"].map(|word| async { word.len() });
 /// assert_eq!(smol::block_on(batch(tasks, 2)), [1, 3, 2]);
 /// ```
-pub fn batch<I, K, F, R>(tasks: I, max: usize) -> Pool<AllWorkers<I::IntoIter, K, F, R>>
+pub fn batch<I, K, T, F, R>(
+    tasks: impl IntoIterator<IntoIter = I>,
+    max: usize,
+) -> Pool<impl FusedFuture<Output = Shares<R>>>
 where
-    I: IntoIterator<Item: Task<K, Future = F, Output = R>>,
+    I: Iterator<Item = T>,
+    T: Task<K, Future = F>,
     F: Future<Output = R>,
 {
-    Pool { workers: parallel(Workers::over(tasks.into_iter()).take(max.max(1))) }
+    // The lock only keeps the workers `Send`: one task polls them all, so it never spins.
+    let queue = Arc::new(SpinMutex::<_>::new(tasks.into_iter().fuse().enumerate()));
+    let workers = iter::from_fn(move || {
+        let (first, queue) = (queue.lock().next()?, queue.clone());
+        let share = iter::once(first).chain(iter::from_fn(move || queue.lock().next()));
+        Some(serial(share.map(|(index, task)| task.start().map(move |output| (index, output)))))
+    });
+    Pool { workers: parallel(workers.take(max.max(1))) }
 }
+
+/// For each worker, the index and the output of each task that it ran.
+type Shares<R> = Vec<Vec<(usize, R)>>;
 
 pin_project! {
     /// The future of [`batch`]. `W` can't be named. Dropping it and panics act as for a [`Batch`].
@@ -92,18 +112,18 @@ pin_project! {
     }
 }
 
-impl<W: Future<Output = Vec<Vec<(usize, R)>>>, R> Future for Pool<W> {
+impl<W: Future<Output = Shares<R>>, R> Future for Pool<W> {
     type Output = Vec<R>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Vec<R>> {
-        let mut outputs: Vec<_> =
-            ready!(self.project().workers.poll(cx)).into_iter().flatten().collect();
+        let shares = ready!(self.project().workers.poll(cx));
+        let mut outputs: Vec<_> = shares.into_iter().flatten().collect();
         outputs.sort_by_key(|&(index, _)| index);
         Poll::Ready(outputs.into_iter().map(|(_, output)| output).collect())
     }
 }
 
-impl<W: FusedFuture<Output = Vec<Vec<(usize, R)>>>, R> FusedFuture for Pool<W> {
+impl<W: FusedFuture<Output = Shares<R>>, R> FusedFuture for Pool<W> {
     fn is_terminated(&self) -> bool {
         self.workers.is_terminated()
     }
