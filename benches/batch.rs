@@ -1,6 +1,9 @@
 //! Batches and streams beside the combinators that people use today. Prints Markdown tables.
 
-mod support;
+mod support {
+    pub mod race;
+    pub mod reactor;
+}
 
 use backon::{ConstantBuilder, Retryable};
 use futures::stream::{self, FuturesUnordered, Stream, StreamExt};
@@ -11,7 +14,8 @@ use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 use std::pin::pin;
 use std::time::Duration;
-use support::*;
+use support::race::*;
+use support::reactor::*;
 
 const TASKS: usize = 100_000;
 const LIMITS: [usize; 3] = [16, 256, 4096];
@@ -221,4 +225,9 @@ fn drained<'a, S: Stream<Item = Outcome>>(
             reactor.run(stream().fold(0, |sum, outcome| future::ready(sum + outcome.unwrap())));
         assert_eq!(sum, (0..TASKS as u64).sum());
     })
+}
+
+/// How many times faster `ours` is than the fastest of `peers`.
+fn lead(ours: f64, peers: &[f64]) -> f64 {
+    peers.iter().copied().fold(f64::INFINITY, f64::min) / ours
 }

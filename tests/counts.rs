@@ -1,0 +1,118 @@
+//! Allocations and memory. They are counted for each thread, so these tests can run side by side.
+
+use allocation_counter::measure;
+use futures::{FutureExt, StreamExt, executor::block_on, stream};
+use futures_settle::{IteratorExt, TaskStreamExt};
+use smol::future::yield_now;
+
+async fn waits_once(id: usize) -> Result<usize, ()> {
+    yield_now().await;
+    Ok(id)
+}
+
+/// Ends out of order, after a failure for one in five.
+fn flaky(id: usize) -> impl FnMut() -> Uneven {
+    let mut fails = id % 5 == 0;
+    move || Uneven { waits: id % 3, fails: std::mem::take(&mut fails) }
+}
+
+struct Uneven {
+    waits: usize,
+    fails: bool,
+}
+
+impl Future for Uneven {
+    type Output = Result<u8, ()>;
+
+    fn poll(
+        mut self: std::pin::Pin<&mut Self>,
+        cx: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<Self::Output> {
+        let Some(waits) = self.waits.checked_sub(1) else {
+            return if self.fails { Err(()) } else { Ok(7) }.into();
+        };
+        self.waits = waits;
+        yield_now().poll_unpin(cx).map(|()| unreachable!())
+    }
+}
+
+#[test]
+fn a_million_tasks_allocate_at_most_48_times_more_than_the_limit() {
+    for limit in [16, 256, 4096] {
+        let batch = (0..1_000_000).map(flaky).try_all_bounded(limit).retries(1);
+        let made = measure(|| assert_eq!(block_on(batch).unwrap().len(), 1_000_000)).count_total;
+        assert!(made <= limit as u64 + 48, "{made} allocations at limit {limit}");
+    }
+}
+
+#[test]
+fn a_chain_allocates_nothing_before_its_first_poll() {
+    let chain = || (0..9).map(flaky).settle_bounded(usize::MAX).retries(3).on_progress(drop);
+    assert_eq!(measure(|| drop(chain())).count_total, 0);
+}
+
+#[test]
+fn a_huge_limit_window_or_size_hint_is_not_reserved() {
+    let three = || (0..3).map(waits_once).settle_bounded(usize::MAX);
+    assert!(measure(|| drop(block_on(three()))).bytes_total < 2048);
+    let ordered = three().into_ordered_stream(usize::MAX);
+    assert!(measure(|| assert_eq!(block_on(ordered.count()), 3)).bytes_total < 2048);
+
+    let huge = (0..usize::MAX).map(|_| async { Err::<u64, _>(()) }).try_all_bounded(usize::MAX);
+    assert!(measure(|| assert!(block_on(huge).is_err())).bytes_total < 20 * 1024);
+}
+
+/// Allocations, and the peak of bytes.
+fn streamed(tasks: usize, window: Option<usize>) -> (u64, u64) {
+    let batch = stream::iter(0..tasks).map(flaky).settle_bounded(64).retries(1);
+    let results = match window {
+        Some(window) => batch.into_ordered_stream(window),
+        None => batch.into_stream(),
+    };
+    // The executor allocates its own waker on first use.
+    block_on(async {});
+    let counts = measure(|| assert_eq!(block_on(results.count()), tasks));
+    (counts.count_total, counts.bytes_max)
+}
+
+#[test]
+fn an_unordered_stream_of_ten_million_tasks_needs_no_more_memory_than_a_short_one() {
+    assert_eq!(streamed(10_000_000, None), streamed(100_000, None));
+}
+
+#[test]
+fn an_ordered_stream_of_ten_million_tasks_needs_no_more_memory_than_a_short_one() {
+    assert_eq!(streamed(10_000_000, Some(256)), streamed(100_000, Some(256)));
+}
+
+#[cfg(feature = "std")]
+mod scheduler {
+    use super::*;
+    use futures_settle::Scheduler;
+
+    #[test]
+    fn a_job_that_need_not_wait_allocates_nothing() {
+        let scheduler = Scheduler::new(2);
+        let run = || scheduler.run(async { 7 }).priority(3).weight(2).now_or_never();
+        // On some systems a mutex allocates when it is first locked.
+        scheduler.running();
+        assert_eq!(measure(|| assert_eq!(run(), Some(7))).count_total, 0);
+    }
+
+    #[test]
+    fn a_million_cancelled_jobs_give_their_memory_back() {
+        let scheduler = Scheduler::new(1);
+        scheduler.pause();
+        let counts = measure(|| {
+            let queue = |_| {
+                let (job, handle) = scheduler.run(async {}).cancellable();
+                let mut job = Box::pin(job);
+                assert!(job.as_mut().now_or_never().is_none());
+                (job, handle)
+            };
+            let jobs: Vec<_> = (0..1_000_000).map(queue).collect();
+            assert!(jobs.iter().all(|(_, handle)| handle.cancel()));
+        });
+        assert!(counts.bytes_current < 1024, "{} bytes are still held", counts.bytes_current);
+    }
+}

@@ -1,0 +1,71 @@
+//! Misuse must fail to compile, with a first error that says what to write.
+//!
+//! Only our own phrases are compared, and not rustc's whole output, which changes with each release.
+
+mod cases;
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+/// Names that every case may use.
+const PRELUDE: &str = "
+    #![allow(unused)]
+    use futures::{StreamExt, stream};
+    use futures_settle::*;
+    use std::{future::pending, io, pin::pin, rc::Rc, time::Duration};
+    const SECOND: Duration = Duration::from_secs(1);
+    async fn work<T>(_: T) -> io::Result<()> { Ok(()) }
+    async fn foreign(_: u8) -> Result<(), std::fmt::Error> { Ok(()) }
+    fn factories() -> impl Iterator<Item = fn() -> std::future::Ready<io::Result<()>>> { [].into_iter() }
+    fn assert_send(_: impl Send) {}
+    fn assert_unpin(_: impl Unpin) {}
+    fn main() {}
+";
+
+/// A user's crate, without the default timer.
+fn create_project(project: &Path) {
+    let library = env!("CARGO_MANIFEST_DIR");
+    let manifest = format!(
+        r#"[package]
+        name = "misuse"
+        edition = "2024"
+        [workspace]
+        [dependencies]
+        futures = {{ version = "0.3", default-features = false }}
+        futures-settle = {{ path = {library:?}, default-features = false, features = ["std"] }}"#
+    );
+    fs::create_dir_all(project.join("src")).unwrap();
+    fs::write(project.join("Cargo.toml"), manifest).unwrap();
+    fs::copy(Path::new(library).join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+}
+
+/// Rustc's first error, without the lines that quote source code.
+fn first_error(project: &Path, body: &str) -> Option<String> {
+    let source = format!("{PRELUDE}\nasync fn case() {{\n{body};\n}}");
+    fs::write(project.join("src/main.rs"), source).unwrap();
+    let mut check = Command::new(env!("CARGO"));
+    check.args(["check", "--offline", "--quiet", "--color=never", "--target-dir=target"]);
+    let output = check.current_dir(project).output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let first = printed.split("\nerror").next().unwrap().lines();
+    let prose = first.filter(|line| !line.trim_start().starts_with(|c: char| c.is_ascii_digit()));
+    (!output.status.success()).then(|| prose.collect::<Vec<_>>().join("\n"))
+}
+
+#[test]
+fn each_misuse_is_refused_with_its_remedy_and_the_remedy_compiles() {
+    let project = &Path::new(env!("CARGO_TARGET_TMPDIR")).join("misuse");
+    create_project(project);
+    assert_eq!(first_error(project, &cases::REMEDIES.join(";\n")), None);
+
+    let mut unexplained = String::new();
+    for (body, phrase) in cases::MISUSES {
+        let error = first_error(project, body).unwrap_or_else(|| "it compiles".into());
+        println!("{body}\n{error}\n");
+        if !error.contains(phrase) {
+            unexplained += &format!("{body}\n  should say: {phrase}\n");
+        }
+    }
+    assert!(unexplained.is_empty(), "{unexplained}");
+}

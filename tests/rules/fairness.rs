@@ -1,0 +1,106 @@
+//! A batch does bounded work in one poll, starves nobody, and rests when it is blocked.
+
+use crate::support::*;
+use futures::channel::oneshot;
+
+fn spin_until(done: impl Fn() -> bool, polls: &Cell<usize>) -> impl Future<Output = ()> {
+    poll_fn(move |cx| {
+        bump(polls);
+        if done() {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+}
+
+#[test]
+fn a_million_ready_tasks_yield() {
+    let (hand, done) = (Hand::default(), &Cell::new(0));
+    let mut batch = pin!((0..1_000_000).map(|_| async { bump(done) }).join_bounded(usize::MAX));
+    assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
+    assert_eq!(done.get(), 257);
+    assert_eq!(hand.run(&mut batch).map(|all| all.len()), Poll::Ready(1_000_000));
+}
+
+#[test]
+fn an_unlimited_batch_of_endless_waiting_tasks_yields() {
+    let (hand, taken) = (Hand::default(), &Cell::new(0));
+    let mut batch =
+        pin!((0..).inspect(|_| bump(taken)).map(|_| pending::<()>()).join_bounded(usize::MAX));
+    assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
+    assert_eq!(taken.get(), 256);
+}
+
+#[test]
+fn endless_instant_retries_yield_and_let_the_other_tasks_run() {
+    let (lab, hand, done) = (Lab::new(), Hand::default(), &Cell::new(0));
+    let tasks = lab.tasks([(0, FOREVER), (0, FOREVER), (0, 0), (0, 2), (0, 0)]);
+    let mut batch = pin!(tasks.settle_bounded(3).retries(u32::MAX).on_progress(|_| bump(done)));
+    for _ in 0..10 {
+        let before = lab.polls.get();
+        assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
+        assert!(lab.polls.get() - before <= 260);
+    }
+    assert_eq!(done.get(), 3);
+}
+
+#[test]
+fn a_stream_of_ready_tasks_yields() {
+    for limit in [1, 16, 4096] {
+        let (hand, seen) = (Hand::default(), &Cell::new(0));
+        let results =
+            (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit).into_stream();
+        let mut consumer = results.for_each(|_| ready(bump(seen)));
+        assert!(hand.poll(&mut consumer).is_pending() && hand.was_woken());
+        assert!(seen.get() <= 257);
+        assert_eq!((hand.run(&mut consumer), seen.get()), (Poll::Ready(()), 20_000));
+    }
+}
+
+#[test]
+fn a_blocked_batch_rests_and_polls_only_what_was_woken() {
+    let (hand, polls) = (Hand::default(), &Cell::new(0));
+    let (mut senders, receivers): (Vec<_>, Vec<_>) =
+        (0..1000).map(|_| oneshot::channel::<()>()).unzip();
+    let counted = |mut receiver: oneshot::Receiver<()>| {
+        poll_fn(move |cx| {
+            bump(polls);
+            receiver.poll_unpin(cx)
+        })
+    };
+    let mut batch = pin!(receivers.into_iter().map(counted).join_bounded(1000));
+    assert!(hand.run(&mut batch).is_pending());
+    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert_eq!(polls.get(), 1000);
+
+    senders.swap_remove(500).send(()).unwrap();
+    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert_eq!(polls.get(), 1001);
+
+    drop(senders);
+    assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
+    assert_eq!(polls.get(), 1001 + 128);
+    assert!(hand.run(&mut batch).is_ready());
+    assert_eq!(polls.get(), 2000);
+}
+
+#[test]
+fn tasks_that_keep_waking_themselves_all_get_started_in_linear_work() {
+    for count in [2, 130, 258, 5000] {
+        let (started, polls) = (&Cell::new(0), &Cell::new(0));
+        let tasks = (0..count)
+            .inspect(|_| bump(started))
+            .map(|_| spin_until(move || started.get() == count, polls));
+        assert!(Hand::default().run(pin!(tasks.join_bounded(count))).is_ready());
+        assert!(polls.get() <= 6 * count, "{} polls for {count}", polls.get());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn forty_thousand_tokio_timers_take_at_most_six_polls_each() {
+    let lab = Lab::new();
+    let results = lab.tasks(vec![(10, 0); 40_000]).try_all_bounded(usize::MAX).await;
+    assert_eq!((results.unwrap().len(), lab.now()), (40_000, 10));
+    assert!(lab.polls.get() <= 6 * 40_000, "{} polls", lab.polls.get());
+}
