@@ -150,12 +150,19 @@ impl<P: Runnable<Output: Settles>> Stream for BatchStream<P> {
 
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let next = self.drive(|engine| poll_settled(engine, cx)).unwrap_or(Poll::Ready(None));
-        if let Poll::Ready(None) = next {
-            self.ended = true;
-            self.engine = None;
+        // The result is taken last: passing it through closures costs more than running its task.
+        if self.drive(|engine| poll_news(engine, cx)) == Some(Poll::Pending) {
+            return Poll::Pending;
         }
-        next
+        match &mut self.engine {
+            Some(Engine { ledger, .. }) if ledger.setup.output.has_next() => {
+                Poll::Ready(ledger.setup.output.pop())
+            }
+            _ => {
+                (self.ended, self.engine) = (true, None);
+                Poll::Ready(None)
+            }
+        }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -172,11 +179,12 @@ impl<P: Runnable<Output: Settles>> Stream for BatchStream<P> {
     }
 }
 
+/// Ready once there is a result to yield, or none will come.
 #[inline]
-fn poll_settled<P: Runnable<Output: Settles>>(
+fn poll_news<P: Runnable<Output: Settles>>(
     engine: &mut Engine<Windowed<P>>,
     cx: &mut Context<'_>,
-) -> Poll<Option<Settled<ValueOf<P>, ErrorOf<P>>>> {
+) -> Poll<()> {
     // The budget lasts from result to result, or a loop over ready tasks would never yield.
     if !engine.must_yield() {
         if engine.ledger.setup.output.has_backlog() {
@@ -184,9 +192,8 @@ fn poll_settled<P: Runnable<Output: Settles>>(
         } else {
             engine.advance(cx);
         }
-        let next = engine.ledger.setup.output.pop();
-        if next.is_some() || engine.ledger.is_finished() {
-            return Poll::Ready(next);
+        if engine.ledger.setup.output.has_next() || engine.ledger.is_finished() {
+            return Poll::Ready(());
         }
     }
     engine.suspend(cx);

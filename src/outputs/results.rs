@@ -54,7 +54,7 @@ pub(super) fn place<R>(queue: &mut VecDeque<Option<R>>, position: usize, result:
 
 /// Takes the first result, unless a gap comes first.
 #[inline]
-pub(super) fn pop_filled<R>(queue: &mut VecDeque<Option<R>>) -> Option<R> {
+fn pop_filled<R>(queue: &mut VecDeque<Option<R>>) -> Option<R> {
     queue.front()?.as_ref()?;
     queue.pop_front()?
 }

@@ -1,4 +1,4 @@
-use super::results::{place, pop_filled};
+use super::results::place;
 use crate::parts::output::{Output, Settled};
 use alloc::collections::VecDeque;
 
@@ -29,10 +29,15 @@ impl<T, E> Window<T, E> {
     }
 
     #[inline]
+    pub(crate) fn has_next(&self) -> bool {
+        self.waiting.front().is_some_and(Option::is_some)
+    }
+
+    /// Only after `has_next`.
+    #[inline]
     pub(crate) fn pop(&mut self) -> Option<Settled<T, E>> {
-        let settled = pop_filled(&mut self.waiting)?;
         self.yielded = self.yielded.wrapping_add(1);
-        Some(settled)
+        self.waiting.pop_front().flatten()
     }
 
     /// How many of the tasks `taken` are still to be yielded.
@@ -44,9 +49,7 @@ impl<T, E> Window<T, E> {
     /// Whether the consumer has so much to go on with that the running tasks can wait for one poll.
     #[inline]
     pub(crate) fn has_backlog(&self) -> bool {
-        self.yielded % RESULTS_PER_LOOK != 0
-            && self.waiting.len() >= BACKLOG
-            && self.waiting[0].is_some()
+        self.yielded % RESULTS_PER_LOOK != 0 && self.waiting.len() >= BACKLOG && self.has_next()
     }
 }
 
