@@ -1,5 +1,5 @@
 //! Which of `Send`, `Sync`, `Unpin` and `Debug` each public type has. Those that they lack are in
-//! `tests/misuse.rs`.
+//! `tests/misuse`.
 
 use crate::support::*;
 use futures_settle::{Failures, Partial, Progress, Retrying, Settled, compose};
@@ -35,8 +35,11 @@ fn futures_and_streams_are_send_sync_and_debug_whatever_the_tasks_are() {
     );
     assert_eq!(shared(compose::batch(tasks(), 2)), "Pool { .. }");
 
-    let mut results =
-        stream::iter(tasks()).then(|task| async { task }).settle_bounded(2).into_stream();
+    let mut results = stream::iter(["a"])
+        .then(|word| async move { word })
+        .map(length)
+        .settle_bounded(2)
+        .into_stream();
     assert_eq!(shared(results.alongside(async {})), "Alongside { .. }");
     // `by_ref` and `now_or_never` need `Unpin`, which neither the input nor the tasks are.
     assert_eq!(results.by_ref().count().now_or_never(), Some(1));

@@ -51,7 +51,7 @@ fn a_stream_of_ready_tasks_yields() {
         let (hand, seen) = (Hand::default(), &Cell::new(0));
         let results =
             (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit).into_stream();
-        let mut consumer = results.for_each(|_| ready(bump(seen)));
+        let mut consumer = results.map(|_| bump(seen)).collect::<()>();
         assert!(hand.poll(&mut consumer).is_pending() && hand.was_woken());
         assert!(seen.get() <= 257);
         assert_eq!((hand.run(&mut consumer), seen.get()), (Poll::Ready(()), 20_000));

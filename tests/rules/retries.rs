@@ -5,8 +5,10 @@ fn delays(backoff: Backoff, retries: u32) -> Vec<Duration> {
     let (mut reported, mut slept) = (Vec::new(), Vec::new());
     let batch =
         [|| ready(failed(1))].into_iter().settle_bounded(1).retries(retries).backoff(backoff);
-    let batch =
-        batch.on_retry(|retry| reported.push(retry.delay)).timer(|delay| ready(slept.push(delay)));
+    let batch = batch.on_retry(|retry| reported.push(retry.delay)).timer(|delay| {
+        slept.push(delay);
+        ready(())
+    });
     assert!(Hand::default().run(pin!(batch)).is_ready());
     assert!(reported.iter().filter(|delay| !delay.is_zero()).eq(&slept));
     reported

@@ -3,6 +3,7 @@ use futures::future::{FusedFuture, join, join_all};
 use futures_settle::Scheduler;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::task::Waker;
 
 fn counts(scheduler: &Scheduler) -> (usize, usize) {
     (scheduler.running(), scheduler.queued())
@@ -110,7 +111,8 @@ fn a_job_that_ends_or_panics_and_is_kept_holds_nothing() {
         let mut job = pin!(scheduler.run(move || {
             assert!(place != "factory", "factory");
             poll_fn(move |_| {
-                Poll::Ready(assert!(place != "future" || tracked.0.get() > 0, "future"))
+                assert!(place != "future" || tracked.0.get() > 0, "future");
+                Poll::Ready(())
             })
         }));
         assert!(!job.is_terminated());

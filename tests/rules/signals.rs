@@ -84,7 +84,7 @@ fn a_signal_that_an_attempt_fires_holds_back_the_very_next_one() {
         let batch = fires(sender, outcome.clone()).settle_bounded(2).retries(9).stop_on(signal);
         assert_eq!(
             batch.on_retry(|_| panic!("no retry follows")).now_or_never().unwrap().results,
-            [outcome.clone()]
+            std::slice::from_ref(&outcome)
         );
 
         let (sender, signal) = oneshot::channel();

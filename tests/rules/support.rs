@@ -3,7 +3,7 @@ pub use futures_settle::{Backoff, Interrupted, IteratorExt, TaskError, TaskStrea
 pub use std::cell::{Cell, RefCell};
 pub use std::future::{pending, poll_fn, ready};
 pub use std::pin::{Pin, pin};
-pub use std::task::{Context, Poll, Waker};
+pub use std::task::{Context, Poll};
 pub use std::time::Duration;
 pub use tokio::time::sleep;
 
