@@ -21,13 +21,13 @@ impl<P: Runnable> Batch<P> {
     /// # use futures_settle::IteratorExt;
     /// let server = smol::lock::Semaphore::new(3);
     /// let call = || async {
-    ///     let _permit = server.try_acquire().ok_or(503)?;
+    ///     let Some(_permit) = server.try_acquire() else { return Err(503) };
     ///     smol::future::yield_now().await;
     ///     Ok(())
     /// };
     ///
     /// let batch = (0..500).map(|_| call).try_all_bounded(100).retries(3);
-    /// assert!(smol::block_on(batch.adaptive(|status: &u16| *status == 503)).is_ok());
+    /// assert!(smol::block_on(batch.adaptive(|status| *status == 503)).is_ok());
     /// ```
     pub fn adaptive<F>(self, is_overload: F) -> Batch<impl Like<With<P, Adaptive<F>>>>
     where
