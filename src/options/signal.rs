@@ -18,9 +18,9 @@ impl<P: Runnable> Batch<P> {
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
-    /// use std::{future::pending, io, time::Duration};
+    /// use std::{future::pending, time::Duration};
     ///
-    /// let silent = (0..10).map(|_| pending::<io::Result<()>>());
+    /// let silent = (0..10).map(|_| pending::<anyhow::Result<()>>());
     /// let deadline = smol::Timer::after(Duration::from_millis(5));
     /// let partial = smol::block_on(silent.settle_bounded(2).cancel_on(deadline));
     ///

@@ -15,12 +15,12 @@ impl<P: Runnable> Batch<P> {
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
-    /// use std::{future::pending, io, time::Duration};
+    /// use std::{future::pending, time::Duration};
     ///
-    /// let silent = [pending::<io::Result<()>>()].into_iter();
+    /// let silent = [pending::<anyhow::Result<()>>()].into_iter();
     /// let batch = silent.try_all_bounded(1).attempt_timeout(Duration::from_millis(5));
     /// # let batch = batch.timer(smol::Timer::after);
-    /// assert_eq!(smol::block_on(batch).unwrap_err().kind(), io::ErrorKind::TimedOut);
+    /// assert_eq!(smol::block_on(batch).unwrap_err().to_string(), "timed out");
     /// ```
     pub fn attempt_timeout(
         self,
