@@ -60,6 +60,10 @@ impl<P: Runnable> Berths<P> {
         }
     }
 
+    pub(super) fn slot(&mut self, id: usize) -> Pin<&mut Slot<P>> {
+        self.all[id].slot.as_mut()
+    }
+
     pub(super) fn slots(&mut self) -> impl Iterator<Item = Pin<&mut Slot<P>>> {
         self.all.iter_mut().map(|berth| berth.slot.as_mut())
     }

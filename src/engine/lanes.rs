@@ -56,6 +56,14 @@ impl<P: Parts> Future for Lane<P> {
 
 impl<P: Runnable> Lane<P> {
     #[inline]
+    fn poll_deadline(self: Pin<&mut Self>, berths: &mut Berths<P>) -> bool {
+        let this = self.project();
+        let waker = this.waker.as_ref().expect("a lane with a turn has been polled");
+        let slot = this.berth.map_or(this.slot, |berth| berths.slot(berth));
+        slot.poll_deadline(&mut Context::from_waker(waker))
+    }
+
+    #[inline]
     fn run(self: Pin<&mut Self>, ledger: &mut Ledger<P>, berths: &mut Berths<P>) {
         let this = self.project();
         let waker = this.waker.as_ref().expect("a lane with a turn has been polled");
@@ -96,6 +104,16 @@ impl<P: Runnable> Lanes<P> {
         let mut queue = [const { None }; TURNS];
         for (turn, lane) in turns.take(woken) {
             queue[turn] = Some(lane);
+        }
+        // Once any attempt has spent tokio's budget, every sleep stays pending. So the deadlines go
+        // first, and a late attempt runs at once, while there is budget left to take its result.
+        if ledger.has_timeout() {
+            for place in &mut queue[..woken] {
+                let late = place.take_if(|lane| lane.as_mut().poll_deadline(&mut self.berths));
+                if let Some(lane) = late {
+                    lane.run(ledger, &mut self.berths);
+                }
+            }
         }
         for lane in queue[..woken].iter_mut().flatten() {
             lane.as_mut().run(ledger, &mut self.berths);

@@ -118,6 +118,11 @@ impl<P: Runnable> Ledger<P> {
             && self.setup.policy.admits_task()
     }
 
+    #[inline]
+    pub(super) fn has_timeout(&self) -> bool {
+        self.setup.policy.timeout().is_some()
+    }
+
     pub(super) fn input_ended(&self) -> bool {
         self.supply == Supply::Ended
     }

@@ -14,7 +14,7 @@ use pin_project_lite::pin_project;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Vacant,
-    /// `attempt` is set, and `sleep` is its deadline.
+    /// `attempt` is set, and `sleep` is its deadline until that has passed.
     Running,
     /// Between two attempts: `sleep` is the delay, and after that the gate must agree.
     Waiting,
@@ -64,6 +64,18 @@ impl<P: Runnable> Slot<P> {
         self.stage == Stage::Vacant
     }
 
+    /// Whether the running attempt's deadline has passed. With a timeout, call it before each `run`.
+    #[inline]
+    pub(super) fn poll_deadline(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool {
+        let mut this = self.project();
+        let overdue = *this.stage == Stage::Running
+            && this.sleep.as_mut().as_pin_mut().is_some_and(|sleep| sleep.poll(cx).is_ready());
+        if overdue {
+            this.sleep.set(None);
+        }
+        overdue
+    }
+
     /// Runs task after task. Ready means that the slot is vacant, and found none to take.
     ///
     /// The first step is free, so that a busy lane can't starve those behind it.
@@ -93,7 +105,7 @@ impl<P: Runnable> Slot<P> {
                 let Some((index, task)) = ledger.take(cx) else { return Step::NoTask };
                 let this = self.as_mut().project();
                 (*this.index, *this.retried) = (index, 0);
-                self.as_mut().start(ledger, |factory| P::Launch::first_attempt(task, factory))
+                self.as_mut().start(ledger, cx, |factory| P::Launch::first_attempt(task, factory))
             }
             Stage::Running if ledger.is_aborted() => return Step::Blocked,
             Stage::Running => Ok(()),
@@ -101,7 +113,7 @@ impl<P: Runnable> Slot<P> {
                 if self.as_mut().poll_turn(ledger, cx).is_pending() {
                     return Step::Blocked;
                 }
-                self.as_mut().start(ledger, |factory| {
+                self.as_mut().start(ledger, cx, |factory| {
                     P::Launch::next_attempt(factory.as_mut().expect("a waiting task has a factory"))
                 })
             }
@@ -117,16 +129,19 @@ impl<P: Runnable> Slot<P> {
 
     #[inline]
     fn start(
-        self: Pin<&mut Self>,
+        mut self: Pin<&mut Self>,
         ledger: &mut Ledger<P>,
+        cx: &mut Context<'_>,
         make: impl FnOnce(&mut Option<FactoryOf<P>>) -> AttemptOf<P>,
     ) -> Result<(), ErrorOf<P>> {
-        let mut this = self.project();
+        let mut this = self.as_mut().project();
         *this.stage = Stage::Running;
         ledger.setup.policy.attempt_started(this.ticket);
         if let Some(timeout) = ledger.setup.policy.timeout().filter(|timeout| !timeout.is_zero()) {
             this.sleep.set(Some(ledger.setup.clock.sleep(timeout)));
+            self.as_mut().poll_deadline(cx);
         }
+        let mut this = self.project();
         P::Policy::guard(|| this.attempt.set(Some(make(this.factory))))
     }
 
@@ -137,9 +152,7 @@ impl<P: Runnable> Slot<P> {
         cx: &mut Context<'_>,
     ) -> Poll<ResultOf<P>> {
         let this = self.project();
-        // The deadline goes first: once an attempt has spent tokio's budget, a sleep stays pending.
-        let expired = ledger.setup.policy.timeout().is_some()
-            && this.sleep.as_pin_mut().is_none_or(|deadline| deadline.poll(cx).is_ready());
+        let expired = ledger.has_timeout() && this.sleep.is_none();
         let attempt = this.attempt.as_pin_mut().expect("a running task has an attempt");
         match P::Policy::guard(|| attempt.poll(cx))? {
             Poll::Ready(raw) => Poll::Ready(P::Output::to_result(raw)),

@@ -15,7 +15,7 @@ const SHOWN_CHARS: usize = 100;
 /// let tasks = ["1", "2"].iter().map(|text| async { text.parse::<u8>() });
 /// assert_eq!(smol::block_on(tasks.settle_bounded(2)).aggregate(), Ok(vec![1, 2]));
 /// ```
-pub trait ResultsExt<T, E>: Sealed {
+pub trait ResultsExt<T, E>: Sealed<T, E> {
     /// Gives all values if every task succeeded. Otherwise it drops them, and gives all errors.
     ///
     /// ```
@@ -26,9 +26,9 @@ pub trait ResultsExt<T, E>: Sealed {
     fn aggregate(self) -> Result<Vec<T>, Failures<E>>;
 }
 
-pub trait Sealed {}
+pub trait Sealed<T, E> {}
 
-impl<T, E> Sealed for Vec<Result<T, E>> {}
+impl<T, E> Sealed<T, E> for Vec<Result<T, E>> {}
 
 impl<T, E> ResultsExt<T, E> for Vec<Result<T, E>> {
     fn aggregate(self) -> Result<Vec<T>, Failures<E>> {

@@ -50,6 +50,12 @@ pub const MISUSES: &[(&str, &str)] = &[
     // What rustc explains by itself
     ("factories().settle_bounded(2).into_stream().retries(1)", "no method named `retries`"),
     ("let _: Vec<_> = factories().settle_bounded(2).stop_after_failures(1).await", "Partial"),
+    (
+        "struct Own; impl ResultsExt<Own, Own> for Vec<Result<u8, u8>> {
+            fn aggregate(self) -> Result<Vec<Own>, Failures<Own>> { todo!() }
+        }",
+        "Sealed",
+    ),
     ("pin!(factories().settle_bounded(2)).retries(1)", "cannot move out"),
     ("assert_unpin(factories().settle_bounded(2))", "cannot be unpinned"),
     ("assert_unpin(Scheduler::new(1).run(pending::<()>()))", "cannot be unpinned"),

@@ -59,3 +59,26 @@ async fn the_deadline_fires_for_attempts_that_spend_tokios_whole_budget() {
     }
     assert_eq!(batch.now_or_never().unwrap().unwrap(), [TIMED_OUT; 5]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_deadline_fires_while_other_attempts_spend_tokios_whole_budget() {
+    for limit in [2, 9, 200] {
+        let hog = async || -> Outcome {
+            loop {
+                tokio::task::consume_budget().await;
+            }
+        };
+        // The input is endless, so the lane that runs first always has another hog.
+        let batch = std::iter::repeat(hog).settle_bounded(limit).attempt_timeout(ms(5));
+        let first_ones =
+            batch.timer(sleep).into_stream().filter(move |settled| ready(settled.index < limit));
+        let count = tokio::spawn(first_ones.take(limit).count());
+        let polls =
+            async |polls| stream::iter(0..polls).for_each(|_| tokio::task::yield_now()).await;
+        polls(limit).await;
+        tokio::time::advance(ms(5)).await;
+        // The last poll of each late attempt takes all of the budget.
+        polls(3 * limit).await;
+        assert_eq!(count.now_or_never().map(Result::unwrap), Some(limit));
+    }
+}
