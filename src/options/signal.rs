@@ -14,7 +14,8 @@ impl<P: Runnable> Batch<P> {
     ///
     /// `settle_bounded` then gives a [`Partial`](crate::Partial), and `try_all_bounded` gives that
     /// error. The error type must be `From<Interrupted>`. The signal is polled before every
-    /// attempt, so nothing starts once it has fired. A timer makes it a deadline.
+    /// attempt, so nothing starts once it has fired. A timer makes it a deadline. Until the batch
+    /// has seen the end of its input, the signal cancels it even if no task is left.
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
