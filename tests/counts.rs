@@ -62,6 +62,32 @@ fn a_huge_limit_window_or_size_hint_is_not_reserved() {
     assert!(measure(|| assert!(block_on(huge).is_err())).bytes_total < 20 * 1024);
 }
 
+#[test]
+fn a_small_batch_allocates_its_results_once_and_no_spare_lanes() {
+    let tasks = || (0..1000).map(|id| async move { Ok::<u64, ()>(id) });
+    assert_eq!(block_on(tasks().settle_bounded(8)).capacity(), 1000);
+    assert_eq!(block_on(tasks().try_all_bounded(8)).unwrap().capacity(), 1000);
+    assert_eq!(block_on(tasks().join_bounded(8)).capacity(), 1000);
+
+    // The set's two, the count of turns, the results, and the lanes.
+    let made = |count| {
+        measure(|| drop(block_on((0..count).map(waits_once).settle_bounded(64)))).count_total
+    };
+    assert_eq!((made(1), made(3)), (4 + 2, 4 + 3));
+}
+
+#[test]
+fn an_input_that_trickles_needs_no_more_memory_than_a_short_one() {
+    let trickled = |tasks| {
+        let input = stream::iter(0..tasks)
+            .then(|id| yield_now().map(move |()| async move { Ok::<_, ()>(id) }));
+        let results = input.settle_bounded(4).into_stream();
+        block_on(async {});
+        measure(|| assert_eq!(block_on(results.count()), tasks)).bytes_max
+    };
+    assert_eq!(trickled(10_000), trickled(100));
+}
+
 /// Allocations, and the peak of bytes.
 fn streamed(tasks: usize, window: Option<usize>) -> (u64, u64) {
     let batch = stream::iter(0..tasks).map(flaky).settle_bounded(64).retries(1);

@@ -136,3 +136,12 @@ async fn a_stop_settles_a_retry_that_waits_at_the_gate() {
     assert_eq!(batch.stop_on(sleep(ms(20))).await.results, [failed(1), Ok(1)]);
     lab.assert_all_dropped();
 }
+
+#[tokio::test(start_paused = true)]
+async fn given_twice_either_predicate_can_report_overload() {
+    for (first, second) in [(true, false), (false, true), (true, true)] {
+        let server = Server::new(Profile::fixed(5), 0);
+        let batch = (0..500).map(|_| || server.call()).settle_bounded(200).retries(3);
+        assert_within(server.score(&batch.adaptive(|_| first).adaptive(|_| second).await), 1.35);
+    }
+}

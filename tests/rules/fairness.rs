@@ -104,3 +104,40 @@ async fn forty_thousand_tokio_timers_take_at_most_six_polls_each() {
     assert_eq!((results.unwrap().len(), lab.now()), (40_000, 10));
     assert!(lab.polls.get() <= 6 * 40_000, "{} polls", lab.polls.get());
 }
+
+#[test]
+fn a_burst_of_input_after_a_lull_is_started_over_several_polls() {
+    let (hand, polls, lull) = (Hand::default(), &Cell::new(0), &Cell::new(false));
+    let (sender, input) = futures::channel::mpsc::unbounded();
+    let mut batch = pin!(input.join_bounded(usize::MAX));
+    let burst = |ends: bool| {
+        for _ in 0..5000 {
+            sender.unbounded_send(spin_until(move || ends && lull.get(), polls)).unwrap();
+        }
+    };
+    burst(true);
+    (0..200).for_each(|_| assert!(hand.poll(&mut batch).is_pending()));
+    lull.set(true);
+    assert!(hand.run(&mut batch).is_pending());
+
+    burst(false);
+    polls.set(0);
+    assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
+    assert!((1..=260).contains(&polls.get()), "{polls:?}");
+}
+
+#[test]
+fn a_task_that_arrives_after_a_lull_is_polled_only_when_it_is_woken() {
+    let (hand, polls) = (Hand::default(), &Cell::new(0));
+    let (sender, input) = futures::channel::mpsc::unbounded();
+    let mut batch = pin!(input.join_bounded(8));
+    for arrived in 0..8 {
+        assert!(hand.run(&mut batch).is_pending());
+        assert_eq!(polls.get(), arrived);
+        let rests = poll_fn(|_| {
+            bump(polls);
+            Poll::<()>::Pending
+        });
+        sender.unbounded_send(rests).unwrap();
+    }
+}

@@ -38,3 +38,11 @@ async fn try_all_reports_its_error_and_not_the_tasks_that_it_drops() {
     assert_eq!(batch.await, Err(TaskError::Failed(1)));
     assert_eq!(seen, [(1, 1)]);
 }
+
+#[test]
+fn a_stream_of_tasks_states_its_total_too() {
+    let mut seen = Vec::new();
+    let batch = stream::iter(0..2).map(ready).join_bounded(2).on_progress(|p| seen.push(p.total));
+    assert_eq!(batch.now_or_never(), Some(vec![0, 1]));
+    assert_eq!(seen, [Some(2); 2]);
+}

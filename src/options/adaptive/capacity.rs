@@ -83,3 +83,52 @@ impl Round {
         growth
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proven_at(window: usize) -> Capacity {
+        Capacity { window, proven: window, ..Capacity::default() }
+    }
+
+    fn latest(started: Ticket, succeeded: Ticket) -> Latest {
+        Latest { started, succeeded }
+    }
+
+    fn successes_until_probe(mut capacity: Capacity) -> usize {
+        let window = capacity.window;
+        let grows = |_: &usize| {
+            capacity.succeeded(window);
+            capacity.window > window
+        };
+        (1..100).find(grows).unwrap()
+    }
+
+    #[test]
+    fn a_refusal_lowers_the_window_even_if_more_than_that_are_running() {
+        let mut capacity = proven_at(10);
+        capacity.refused(1, latest(15, 0), 14);
+        assert_eq!(capacity.window, 9);
+    }
+
+    #[test]
+    fn only_a_window_below_half_its_former_level_probes_early() {
+        for (others, patience) in [(8, PATIENCE), (7, 7)] {
+            let mut capacity = proven_at(16);
+            capacity.refused(1, latest(16, 0), 15);
+            capacity.refused(17, latest(17, 0), others);
+            assert_eq!((capacity.window, successes_until_probe(capacity)), (others, patience));
+        }
+    }
+
+    #[test]
+    fn the_former_level_halves_only_after_a_success_of_a_later_attempt() {
+        for (succeeded, former) in [(64, 64), (65, 32), (66, 32)] {
+            let mut capacity = proven_at(64);
+            capacity.refused(64, latest(64, 0), 3);
+            capacity.refused(67, latest(67, succeeded), 2);
+            assert_eq!(capacity.former, former);
+        }
+    }
+}
