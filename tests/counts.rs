@@ -74,6 +74,11 @@ fn a_small_batch_allocates_its_results_once_and_no_spare_lanes() {
         measure(|| drop(block_on((0..count).map(waits_once).settle_bounded(64)))).count_total
     };
     assert_eq!((made(1), made(3)), (4 + 2, 4 + 3));
+
+    // With no size to go by, nothing is reserved, and a fourth lane finds the end.
+    let mut waiting = (0..3).map(|_| std::future::pending::<u8>());
+    let batch = std::iter::from_fn(|| waiting.next()).join_bounded(64);
+    assert_eq!(measure(|| assert_eq!(batch.now_or_never(), None)).count_total, 3 + 4);
 }
 
 #[test]
