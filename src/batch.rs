@@ -27,7 +27,19 @@ pin_project! {
     /// assert!(matches!(results[..], [Ok(1), Err(_), Ok(3)]));
     /// ```
     ///
-    /// # Order of options
+    /// # Options
+    ///
+    /// | To | Call |
+    /// | --- | --- |
+    /// | retry | [`retries`](Self::retries), [`backoff`](Self::backoff), [`retry_if`](Self::retry_if), [`on_retry`](Self::on_retry) |
+    /// | spare a server | [`retry_after`](Self::retry_after), [`retry_budget`](Self::retry_budget), [`adaptive`](Self::adaptive) |
+    /// | bound an attempt | [`attempt_timeout`](Self::attempt_timeout), `catch_panics` |
+    /// | end early | [`cancel_on`](Self::cancel_on), [`stop_on`](Self::stop_on), [`stop_after_failures`](Self::stop_after_failures) |
+    /// | watch or reorder | [`on_progress`](Self::on_progress), [`priority_by`](Self::priority_by) |
+    /// | use another clock | [`timer`](Self::timer) |
+    ///
+    /// In their signatures, read `Batch<impl Like<…>>` as this batch with that option, and
+    /// `<… as Output>::Error` as your tasks' error type.
     ///
     /// Retry options come after [`retries`](Self::retries), and a conversion to a stream comes
     /// last. Otherwise order doesn't matter. Given twice, a value replaces the earlier one, while
