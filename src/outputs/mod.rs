@@ -1,6 +1,7 @@
 //! The outputs: all that the three methods and the two streams differ in.
 
 pub(crate) mod join;
+mod places;
 mod results;
 pub(crate) mod settle;
 pub(crate) mod try_all;

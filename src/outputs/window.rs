@@ -1,6 +1,5 @@
-use super::results::place;
+use super::places::Places;
 use crate::parts::output::{Output, Settled};
-use alloc::collections::VecDeque;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
@@ -14,8 +13,7 @@ pub struct Window<T, E> {
     size: usize,
     /// Wraps, like the count of tasks taken.
     yielded: usize,
-    /// In input order, `None` keeps the place of an unsettled task.
-    waiting: VecDeque<Option<Settled<T, E>>>,
+    waiting: Places<Settled<T, E>>,
 }
 
 /// Looking for woken lanes costs a third as much as a task. So while `BACKLOG` results wait, the
@@ -25,19 +23,19 @@ const RESULTS_PER_LOOK: usize = 16;
 
 impl<T, E> Window<T, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
-        Self { order, size, yielded: 0, waiting: VecDeque::new() }
+        Self { order, size, yielded: 0, waiting: Places::new() }
     }
 
     #[inline]
     pub(crate) fn has_next(&self) -> bool {
-        self.waiting.front().is_some_and(Option::is_some)
+        self.waiting.has_next()
     }
 
     /// Only after `has_next`.
     #[inline]
     pub(crate) fn pop(&mut self) -> Option<Settled<T, E>> {
         self.yielded = self.yielded.wrapping_add(1);
-        self.waiting.pop_front().flatten()
+        self.waiting.pop()
     }
 
     /// How many of the tasks `taken` are still to be yielded.
@@ -74,6 +72,6 @@ impl<T, E> Output for Window<T, E> {
             Order::AsSettled => self.waiting.len(),
             Order::AsTaken => settled.index.wrapping_sub(self.yielded),
         };
-        place(&mut self.waiting, position, settled);
+        self.waiting.put(position, settled);
     }
 }

@@ -15,7 +15,7 @@ enum Stage {
 }
 
 /// What a job shares with its cancel handle. Both flags are used only under the scheduler's lock.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Token {
     entered: AtomicBool,
     never_runs: AtomicBool,
