@@ -3,6 +3,7 @@
 mod support {
     pub mod race;
     pub mod reactor;
+    pub mod table;
 }
 
 use backon::{ConstantBuilder, Retryable};
@@ -16,6 +17,7 @@ use std::pin::pin;
 use std::time::Duration;
 use support::race::*;
 use support::reactor::*;
+use support::table::print_heading;
 
 const TASKS: usize = 100_000;
 const LIMITS: [usize; 3] = [16, 256, 4096];

@@ -1,14 +1,17 @@
 //! An adaptive batch beside `buffer_unordered` with backon, against servers that refuse what they
 //! can't take. The clock is virtual, so the figures are the same on every machine.
 
-#[path = "support/server.rs"]
-mod server;
+mod support {
+    pub mod server;
+    pub mod table;
+}
 
 use backon::{ExponentialBuilder, Retryable};
 use futures::{StreamExt, stream};
 use futures_settle::{Backoff, IteratorExt};
-use server::{Profile, Score, Server};
 use std::time::Duration;
+use support::server::{Profile, Score, Server};
+use support::table::print_heading;
 use tokio::time::sleep;
 
 const TASKS: usize = 5000;
@@ -30,13 +33,10 @@ async fn main() {
         ("60, and dead for 3 s", moving(&[(0, 60), (2000, 0), (5000, 60)])),
     ];
 
-    println!(
-        "\n## Overload\n\nTasks lost, requests a task, and time over the ideal: the worst of {SEEDS} seeds.\n"
+    print_heading(
+        "Overload",
+        "Server | ours: lost | requests | time | futures + backon: lost | requests | time",
     );
-    println!(
-        "| Server | ours: lost | requests | time | futures + backon: lost | requests | time |"
-    );
-    println!("|{}", " --- |".repeat(7));
     for (name, profile) in
         fixed.into_iter().chain(others.map(|(name, profile)| (name.into(), profile)))
     {
@@ -47,6 +47,7 @@ async fn main() {
         }
         println!("| {name} | {} | {} |", worst(&our_scores), worst(&peer_scores));
     }
+    println!("\nTasks lost, requests a task, and time over the ideal: the worst of {SEEDS} seeds.");
 }
 
 async fn ours(server: &Server, seed: u64) -> Score {

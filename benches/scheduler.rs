@@ -2,6 +2,7 @@
 
 mod support {
     pub mod race;
+    pub mod table;
 }
 
 use futures::stream::FuturesUnordered;
@@ -12,6 +13,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::Arc;
 use support::race::*;
+use support::table::print_heading;
 
 const JOBS: usize = 100_000;
 const LIMIT: usize = 16;

@@ -1,10 +1,15 @@
 //! What a few slow tasks cost a stream that keeps input order. The clock is virtual, so the figures
 //! are the same on every machine.
 
+mod support {
+    pub mod table;
+}
+
 use futures::{Stream, StreamExt, stream};
 use futures_buffered::BufferedStreamExt;
 use futures_settle::IteratorExt;
 use std::time::Duration;
+use support::table::print_heading;
 use tokio::time::{Instant, sleep};
 
 const TASKS: usize = 2000;
@@ -15,7 +20,7 @@ async fn main() {
     let tasks = || (0..TASKS).map(one_in_50_is_slow);
     let ours = || tasks().settle_bounded(LIMIT);
 
-    println!("\n## Slow tasks\n\n| Stream | Seconds |\n| --- | --- |");
+    print_heading("Slow tasks", "Stream | Seconds");
     row("futures `buffered`", stream::iter(tasks()).buffered(LIMIT)).await;
     row("futures-buffered `buffered_ordered`", stream::iter(tasks()).buffered_ordered(LIMIT)).await;
     for window in [LIMIT, 256, 1024] {

@@ -1,4 +1,4 @@
-//! The stopwatch, and the tables.
+//! The stopwatch.
 
 use std::time::Instant;
 
@@ -25,10 +25,6 @@ pub fn is_wanted(row: &str) -> bool {
         .skip(1)
         .find(|arg| !arg.starts_with('-'))
         .is_none_or(|filter| row.contains(&filter))
-}
-
-pub fn print_heading(title: &str, columns: &str) {
-    println!("\n## {title}\n\n| {columns} |\n|{}", " --- |".repeat(columns.split('|').count()));
 }
 
 pub fn cells(times: &[f64]) -> String {
