@@ -142,7 +142,7 @@ fn an_oversized_body_is_refused_before_its_end() {
     let one_too_many = format!("Content-Length: {}", (32 << 20) + 1);
     let urls = [
         server.script("/declared", [Reply::Stall(head(200, &[&one_too_many]))]),
-        server.script("/endless", [Reply::Endless]),
+        server.script("/endless", [Reply::endless()]),
     ];
     let outcome = run(&[], &urls);
 

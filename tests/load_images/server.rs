@@ -24,8 +24,6 @@ pub enum Reply {
     Raw(Vec<u8>),
     /// These bytes, and then the connection stays open until the client leaves.
     Stall(Vec<u8>),
-    /// A body that has no length and no end.
-    Endless,
     /// A PNG, once the test calls [`Server::release`].
     Held,
     /// A PNG, once that many requests have come for all paths together.
@@ -56,6 +54,11 @@ impl Reply {
 
     pub fn redirect(location: &str) -> Self {
         Self::Raw(head(302, &[&format!("Location: {location}")]))
+    }
+
+    /// Twice the loader's limit and no end, so that a loader without one hangs and doesn't swell.
+    pub fn endless() -> Self {
+        Self::Stall([head(200, &[]), vec![0; 64 << 20]].concat())
     }
 
     pub fn silence() -> Self {
@@ -141,12 +144,6 @@ impl Server {
             Reply::Raw(bytes) => return stream.write_all(&bytes),
             Reply::Stall(bytes) => {
                 stream.write_all(&bytes)?;
-                return io::copy(&mut stream, &mut io::sink()).map(drop);
-            }
-            Reply::Endless => {
-                stream.write_all(&head(200, &[]))?;
-                // Twice the loader's limit, so that a loader without one hangs and doesn't swell.
-                stream.write_all(&vec![0; 64 << 20])?;
                 return io::copy(&mut stream, &mut io::sink()).map(drop);
             }
             Reply::Held => drop(self.wait_until(|state| state.released.contains(&url))),

@@ -52,7 +52,7 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("let _: Vec<_> = factories().settle_bounded(2).stop_after_failures(1).await", "Partial"),
     (
         "struct Own; impl ResultsExt<Own, Own> for Vec<Result<u8, u8>> {
-            fn aggregate(self) -> Result<Vec<Own>, Failures<Own>> { todo!() }
+            fn aggregate(self) -> Result<Vec<Own>, Failures<Own>> { Ok(Vec::new()) }
         }",
         "Sealed",
     ),

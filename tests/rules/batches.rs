@@ -142,9 +142,7 @@ fn tasks_may_borrow_mutably_and_be_used_up() {
 #[test]
 fn the_latest_waker_is_the_one_that_is_woken() {
     let (task, signal) = (oneshot::channel::<()>(), oneshot::channel::<()>());
-    let mut batch = pin!(
-        [task.1, oneshot::channel().1].into_iter().take(1).settle_bounded(2).stop_on(signal.1)
-    );
+    let mut batch = pin!([task.1].into_iter().settle_bounded(2).stop_on(signal.1));
     for sender in [signal.0, task.0] {
         let (earlier, later) = (Hand::default(), Hand::default());
         assert!(earlier.run(&mut batch).is_pending() && later.run(&mut batch).is_pending());

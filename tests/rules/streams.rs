@@ -168,9 +168,8 @@ async fn the_size_hint_is_as_true_as_the_inputs() {
 #[tokio::test(start_paused = true)]
 async fn alongside_runs_tasks_within_the_window_and_spares_them_their_timeout() {
     let lab = Lab::new();
-    let two_steps =
-        |mut task: Box<dyn FnMut() -> _>| async move { (sleep(ms(5)).await, task().await).1 };
-    let tasks = lab.tasks([(5, 0); 9]).map(|task| two_steps(Box::new(task)));
+    let tasks =
+        lab.tasks([(5, 0); 9]).map(|mut task| async move { (sleep(ms(5)).await, task().await).1 });
     let mut results =
         tasks.settle_bounded(2).attempt_timeout(ms(20)).timer(sleep).into_ordered_stream(4);
     for id in 0..9 {

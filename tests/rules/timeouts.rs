@@ -1,5 +1,12 @@
 use crate::support::*;
 
+/// Spends tokio's whole budget in every poll.
+async fn hog() -> Outcome {
+    loop {
+        tokio::task::consume_budget().await;
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn each_attempt_gets_the_whole_timeout_and_waits_do_not_count() {
     let (lab, mut errors) = (Lab::new(), Vec::new());
@@ -46,11 +53,6 @@ async fn the_later_timeout_counts_even_if_it_is_none_or_endless() {
 
 #[tokio::test(start_paused = true)]
 async fn the_deadline_fires_for_attempts_that_spend_tokios_whole_budget() {
-    let hog = || async {
-        loop {
-            tokio::task::consume_budget().await;
-        }
-    };
     let batch = [hog; 5].into_iter().settle_bounded(5).attempt_timeout(ms(50)).timer(sleep);
     let batch = tokio::spawn(batch);
     // A paused clock moves by itself only when every task rests.
@@ -63,11 +65,6 @@ async fn the_deadline_fires_for_attempts_that_spend_tokios_whole_budget() {
 #[tokio::test(start_paused = true)]
 async fn the_deadline_fires_while_other_attempts_spend_tokios_whole_budget() {
     for limit in [2, 9, 200] {
-        let hog = async || -> Outcome {
-            loop {
-                tokio::task::consume_budget().await;
-            }
-        };
         // The input is endless, so the lane that runs first always has another hog.
         let batch = std::iter::repeat(hog).settle_bounded(limit).attempt_timeout(ms(5));
         let first_ones =
