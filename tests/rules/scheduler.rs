@@ -111,16 +111,17 @@ fn a_job_that_ends_or_panics_and_is_kept_holds_nothing() {
         let mut job = pin!(scheduler.run(move || {
             assert!(place != "factory", "factory");
             poll_fn(move |_| {
-                assert!(place != "future" || tracked.0.get() > 0, "future");
+                let _owned = &tracked;
+                assert!(place != "future", "future");
                 Poll::Ready(())
             })
         }));
-        assert!(!job.is_terminated());
+        assert_eq!((job.is_terminated(), dropped.get()), (false, 0));
         match place {
             "nowhere" => assert!(hand.poll(&mut job).is_ready()),
             _ => assert_eq!(panic_message(|| hand.poll(&mut job)), place),
         }
-        assert_eq!((counts(&scheduler), job.is_terminated()), ((0, 0), true));
+        assert_eq!((counts(&scheduler), job.is_terminated(), dropped.get()), ((0, 0), true, 1));
         assert_eq!(
             panic_message(|| hand.poll(&mut job)),
             "`Job` polled after it completed or panicked"
