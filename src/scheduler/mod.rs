@@ -16,7 +16,7 @@ use alloc::sync::Arc;
 use claim::Claim;
 use core::fmt;
 use queue::Shared;
-use work::{Lazy, Work};
+use work::{Kind, Work};
 
 /// One limit for tasks that arrive one by one, from any number of callers and threads.
 ///
@@ -74,8 +74,10 @@ impl Scheduler {
     where
         T: Task<K, Future = F>,
         F: Future<Output = R>,
+        K: Kind<T, F>,
     {
-        Job::new(Lazy::<K, T, F>::new(task), Claim::new(self.shared.clone()))
+        let claim = Claim::new(self.shared.clone());
+        Job::new(K::lazy(task), claim)
     }
 
     /// Changes the number of slots. 0 means 1. Lowering it interrupts nothing.

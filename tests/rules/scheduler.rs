@@ -1,3 +1,5 @@
+mod large_futures;
+
 use crate::support::*;
 use futures::future::{FusedFuture, join, join_all};
 use futures_settle::Scheduler;
