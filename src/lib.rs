@@ -85,5 +85,5 @@ pub use outputs::settle::Partial;
 pub use parts::output::Settled;
 pub use parts::policy::Retrying;
 #[cfg(feature = "std")]
-pub use scheduler::{CancelHandle, CancellableJob, Job, Scheduler};
+pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;

@@ -18,6 +18,7 @@ enum Stage {
 #[derive(Default)]
 pub(super) struct Token {
     entered: AtomicBool,
+    /// Whoever sets this also takes the job out of the count.
     never_runs: AtomicBool,
 }
 
@@ -25,8 +26,9 @@ impl Token {
     pub(super) fn cancel(&self, shared: &Shared, place: Place) -> bool {
         let (never_runs, waiter) = shared.update(|queue| {
             let waiter = queue.waiting.remove(&place);
-            if waiter.is_some() || !self.entered.load(Relaxed) {
-                self.never_runs.store(true, Relaxed);
+            let has_no_slot = waiter.is_some() || !self.entered.load(Relaxed);
+            if has_no_slot && !self.never_runs.swap(true, Relaxed) {
+                queue.jobs -= 1;
             }
             (self.never_runs.load(Relaxed), waiter)
         });
@@ -39,7 +41,7 @@ impl Token {
 
 pub(super) struct Cancelled;
 
-pub(super) struct Claim {
+pub struct Claim {
     pub(super) shared: Arc<Shared>,
     pub(super) place: Place,
     pub(super) weight: usize,
@@ -48,8 +50,19 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { place: shared.next_place(), shared, weight: 1, token: None, stage: Stage::Outside }
+    pub(super) fn new(shared: &Arc<Shared>) -> Self {
+        let place = shared.lock().admit();
+        Self::outside(shared, place)
+    }
+
+    /// Checks and counts under one lock, so callers that race never exceed `max_jobs`.
+    pub(super) fn try_new(shared: &Arc<Shared>, max_jobs: usize) -> Option<Self> {
+        let mut queue = shared.lock();
+        (queue.jobs < max_jobs).then(|| Self::outside(shared, queue.admit()))
+    }
+
+    fn outside(shared: &Arc<Shared>, place: Place) -> Self {
+        Self { shared: shared.clone(), place, weight: 1, token: None, stage: Stage::Outside }
     }
 
     /// Ready once the job has its slots, or has been cancelled.
@@ -68,7 +81,6 @@ impl Claim {
     fn look(&mut self, waker: &mut Option<Waker>) -> Poll<Result<(), Cancelled>> {
         let mut queue = self.shared.lock();
         if self.is_cancelled() {
-            self.stage = Stage::Outside;
             return Poll::Ready(Err(Cancelled));
         }
         if self.stage == Stage::Queued {
@@ -104,19 +116,23 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        match self.stage {
-            Stage::Outside => {}
-            Stage::Running => self.shared.update(|queue| queue.release(self.weight)),
-            Stage::Queued => {
-                let _dropped_outside_the_lock = self.shared.update(|queue| {
-                    let waiter = queue.waiting.remove(&self.place);
-                    if waiter.is_none() && !self.is_cancelled() {
-                        queue.release(self.weight);
-                    }
-                    self.mark(|token| &token.never_runs);
-                    waiter
-                });
+        let _dropped_outside_the_lock = self.shared.update(|queue| {
+            if self.is_cancelled() {
+                return None;
             }
-        }
+            queue.jobs -= 1;
+            if self.stage != Stage::Running {
+                self.mark(|token| &token.never_runs);
+            }
+            let waiter = match self.stage {
+                Stage::Outside => return None,
+                Stage::Queued => queue.waiting.remove(&self.place),
+                Stage::Running => None,
+            };
+            if waiter.is_none() {
+                queue.release(self.weight);
+            }
+            waiter
+        });
     }
 }

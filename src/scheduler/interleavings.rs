@@ -6,6 +6,7 @@ use alloc::boxed::Box;
 use core::future::pending;
 use core::pin::Pin;
 use core::task::{Context, Waker};
+use futures::FutureExt;
 use loom::future::block_on;
 use loom::thread::{JoinHandle, spawn};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -22,6 +23,12 @@ fn entered<F: Future>(job: F) -> Pin<Box<F>> {
     let mut job = Box::pin(job);
     assert!(job.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
     job
+}
+
+fn assert_empty(scheduler: &Scheduler) {
+    let queue = scheduler.shared.lock();
+    let counts = (queue.jobs, queue.running, queue.waiting.len(), queue.idle_watchers.len());
+    assert_eq!(counts, (0, 0, 0, 0));
 }
 
 /// Runs `race` on a scheduler whose only slot another thread is about to free. A job of low priority
@@ -41,7 +48,7 @@ where
         for thread in threads {
             thread.join().unwrap();
         }
-        assert_eq!((scheduler.running(), scheduler.queued()), (0, 0));
+        assert_empty(&scheduler);
     });
 }
 
@@ -105,7 +112,7 @@ fn a_cancel_races_with_the_jobs_own_polls_and_the_grant() {
         let (release, cancel) = (spawn(move || drop(holder)), spawn(move || handle.cancel()));
         assert_eq!(block_on(job).is_err(), cancel.join().unwrap());
         release.join().unwrap();
-        assert_eq!((scheduler.running(), scheduler.queued()), (0, 0));
+        assert_empty(&scheduler);
     });
 }
 
@@ -121,6 +128,78 @@ fn a_cancel_races_with_a_drop_and_the_grant() {
         for thread in threads {
             thread.join().unwrap();
         }
-        assert_eq!((handle.cancel(), scheduler.running(), scheduler.queued()), (true, 0, 0));
+        assert!(handle.cancel());
+        assert_empty(&scheduler);
+    });
+}
+
+#[test]
+fn a_permit_is_acquired_and_dropped_while_the_slot_is_freed() {
+    while_the_slot_is_freed(Scheduler::clone, |scheduler| {
+        let _permit = block_on(scheduler.acquire());
+        assert_eq!(scheduler.running(), 1);
+    });
+}
+
+#[test]
+fn a_cancel_races_with_the_grant_of_a_permit() {
+    while_the_slot_is_freed(
+        |scheduler| {
+            let (job, handle) = scheduler.acquire().cancellable();
+            (entered(job), handle)
+        },
+        |(job, handle)| assert_eq!(handle.cancel(), block_on(job).is_err()),
+    );
+}
+
+#[test]
+fn two_callers_race_for_the_last_place() {
+    explore(|| {
+        let scheduler = Scheduler::new(1);
+        let callers = [scheduler.clone(), scheduler.clone()]
+            .map(|scheduler| spawn(move || scheduler.try_run(async {}, 1).ok()));
+        let jobs = callers.map(|caller| caller.join().unwrap());
+        assert_eq!(jobs.iter().flatten().count(), 1);
+        drop(jobs);
+        assert_empty(&scheduler);
+    });
+}
+
+#[test]
+fn idle_races_with_the_ends_of_the_last_jobs() {
+    while_the_slot_is_freed(Scheduler::clone, |scheduler| {
+        scheduler.idle().now_or_never();
+        block_on(scheduler.idle());
+        assert_empty(&scheduler);
+    });
+}
+
+#[test]
+fn idle_sees_a_gap_between_two_jobs() {
+    explore(|| {
+        let scheduler = Scheduler::new(1);
+        let (permit, other) = (block_on(scheduler.acquire()), scheduler.clone());
+        let idle = entered(scheduler.idle());
+        let next_job = spawn(move || {
+            drop(permit);
+            other.run(async {})
+        });
+        block_on(idle);
+        drop(next_job.join().unwrap());
+        assert_empty(&scheduler);
+    });
+}
+
+#[test]
+fn a_cancel_and_a_drop_race_to_end_a_job_that_was_never_polled() {
+    explore(|| {
+        let scheduler = Scheduler::new(1);
+        let (job, handle) = scheduler.run(async {}).cancellable();
+        let threads = [spawn(move || drop(job)), spawn(move || assert!(handle.cancel()))];
+        block_on(scheduler.idle());
+        for thread in threads {
+            thread.join().unwrap();
+        }
+        assert_empty(&scheduler);
     });
 }

@@ -11,7 +11,8 @@ pin_project! {
     /// A task that runs once a [`Scheduler`](super::Scheduler) has room for it. `T` can't be named.
     ///
     /// It asks for its slot at its first poll, and gives the task's own output. It doesn't borrow
-    /// the scheduler, so it can be spawned.
+    /// the scheduler, so it can be spawned. A job made by [`acquire`](super::Scheduler::acquire)
+    /// has no task, and gives its slots as a [`Permit`](super::Permit).
     ///
     /// ```
     /// # use futures_settle::Scheduler;
@@ -40,7 +41,7 @@ pin_project! {
 
 impl<T> Job<T> {
     /// Lets the job go ahead of waiting jobs with a lower priority. It is 0 by default, and equal
-    /// priorities go in the order of the calls to `run`.
+    /// priorities go in the order in which the jobs were made.
     ///
     /// ```
     /// # use futures_settle::Scheduler;
@@ -88,11 +89,13 @@ impl<T: Work> Job<T> {
 
         let mut ending = Ending(self);
         slots?;
-        let polled = ending.0.as_mut().project().work.poll(cx);
-        if polled.is_pending() {
+        let job = ending.0.as_mut().project();
+        let Poll::Ready(mut output) = job.work.poll(cx) else {
             mem::forget(ending);
-        }
-        polled.map(Ok)
+            return Poll::Pending;
+        };
+        T::hand_over(job.claim, &mut output);
+        Poll::Ready(Ok(output))
     }
 }
 

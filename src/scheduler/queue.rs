@@ -5,12 +5,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
-#[cfg(target_has_atomic = "64")]
-use core::sync::atomic::AtomicU64 as Counter;
-// Here the count wraps, and once in 2^32 jobs, new ones overtake those that wait.
-#[cfg(not(target_has_atomic = "64"))]
-use core::sync::atomic::AtomicU32 as Counter;
-use core::sync::atomic::Ordering::Relaxed;
+use core::mem;
 use core::task::Waker;
 #[cfg(test)]
 use loom::sync::{Mutex, MutexGuard};
@@ -32,13 +27,29 @@ pub(super) struct Waiter {
 pub(super) struct Queue {
     pub(super) limit: usize,
     pub(super) paused: bool,
+    /// How many jobs exist: those that run, those that wait, and those not yet polled.
+    pub(super) jobs: usize,
     pub(super) running: usize,
     slots_used: usize,
     /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
     pub(super) waiting: BTreeMap<Place, Waiter>,
+    /// The `idle` futures that wait, by arrival. It is empty whenever no job exists.
+    pub(super) idle_watchers: BTreeMap<u64, Waker>,
+    arrivals: u64,
 }
 
 impl Queue {
+    pub(super) fn next_arrival(&mut self) -> u64 {
+        self.arrivals += 1;
+        self.arrivals
+    }
+
+    /// Counts a new job.
+    pub(super) fn admit(&mut self) -> Place {
+        self.jobs += 1;
+        Place { priority: Reverse(0), arrival: self.next_arrival() }
+    }
+
     fn fits(&self, weight: usize) -> bool {
         !self.paused && (self.running == 0 || weight <= self.limit.saturating_sub(self.slots_used))
     }
@@ -75,30 +86,38 @@ impl Queue {
 
 pub(super) struct Shared {
     queue: Mutex<Queue>,
-    arrivals: Counter,
 }
 
 impl Shared {
     pub(super) fn new(limit: usize) -> Self {
-        let queue =
-            Queue { limit, paused: false, running: 0, slots_used: 0, waiting: BTreeMap::new() };
-        Self { queue: Mutex::new(queue), arrivals: Counter::new(0) }
+        let queue = Queue {
+            limit,
+            paused: false,
+            jobs: 0,
+            running: 0,
+            slots_used: 0,
+            waiting: BTreeMap::new(),
+            idle_watchers: BTreeMap::new(),
+            arrivals: 0,
+        };
+        Self { queue: Mutex::new(queue) }
     }
 
-    #[allow(clippy::useless_conversion, reason = "not where the counter has 32 bits")]
-    pub(super) fn next_place(&self) -> Place {
-        Place { priority: Reverse(0), arrival: self.arrivals.fetch_add(1, Relaxed).into() }
-    }
-
-    /// For what can't make room. Anything else goes through `update`.
+    /// For what can't make room or end a job. Anything else goes through `update`.
     pub(super) fn lock(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().expect("nothing under this lock panics")
     }
 
-    /// Applies `change`, and then starts every job at the head that fits.
+    /// Applies `change`, and then starts every job at the head that fits, or reports that none is left.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
         let mut queue = self.lock();
         let changed = change(&mut queue);
+        if queue.jobs == 0 && !queue.idle_watchers.is_empty() {
+            let watchers = mem::take(&mut queue.idle_watchers);
+            drop(queue);
+            watchers.into_values().for_each(Waker::wake);
+            return changed;
+        }
         // Mostly one job starts, and that needs no allocation.
         let Some(first) = queue.start_head() else { return changed };
         let others: Vec<_> = core::iter::from_fn(|| queue.start_head()).collect();

@@ -3,6 +3,7 @@
 //! A future may be large, and a debug build gives each move of it room on the stack. So a future
 //! stays where `run` put it, and a factory shares its room with the future that it makes.
 
+use super::claim::Claim;
 use crate::parts::launch::{IsFactory, IsFuture, Task};
 use core::marker::PhantomData;
 use core::pin::Pin;
@@ -13,6 +14,9 @@ use pin_project_lite::pin_project;
 pub trait Work: Future {
     /// Drops the task, or its future.
     fn clear(self: Pin<&mut Self>);
+
+    /// Lets the output take the job's slots, which are otherwise freed as the work ends.
+    fn hand_over(_claim: &mut Option<Claim>, _output: &mut Self::Output) {}
 }
 
 pin_project! {

@@ -1,4 +1,7 @@
+mod idle;
 mod large_futures;
+mod permits;
+mod shedding;
 
 use crate::support::*;
 use futures::future::{FusedFuture, join, join_all};
@@ -9,6 +12,11 @@ use std::task::Waker;
 
 fn counts(scheduler: &Scheduler) -> (usize, usize) {
     (scheduler.running(), scheduler.queued())
+}
+
+/// How many jobs exist, which is the greatest `max_jobs` that `try_run` refuses.
+fn existing(scheduler: &Scheduler) -> usize {
+    (1..100).take_while(|&max_jobs| scheduler.try_run(async {}, max_jobs).is_err()).count()
 }
 
 /// A job that has been polled once, and the hand that it will wake.
@@ -68,6 +76,19 @@ async fn lowering_the_limit_or_pausing_interrupts_nothing() {
     };
     join(jobs, control).await;
     assert_eq!(lab.starts(), [(0, 0), (1, 0), (2, 20), (3, 50), (4, 50), (5, 50)]);
+}
+
+#[test]
+fn limit_and_is_paused_say_what_was_set() {
+    let scheduler = Scheduler::new(0);
+    let settings = || (scheduler.limit(), scheduler.is_paused());
+    assert_eq!(settings(), (1, false));
+    scheduler.set_limit(5);
+    scheduler.pause();
+    assert_eq!(settings(), (5, true));
+    scheduler.set_limit(0);
+    scheduler.resume();
+    assert_eq!(settings(), (1, false));
 }
 
 #[test]
@@ -200,16 +221,21 @@ fn a_waker_may_use_the_scheduler_when_it_is_woken_or_dropped() {
     let [mut a, mut b, mut c] = [(); 3]
         .map(|()| scheduler.run(async {}).cancellable())
         .map(|(job, handle)| (Box::pin(job), handle));
-    for (job, _) in [&mut a, &mut b, &mut c] {
-        for _ in 0..2 {
-            let waker = Waker::from(Arc::new(Nosy(scheduler.clone(), dropped.clone())));
-            assert!(job.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
+    let (mut abandoned, mut idle) = (scheduler.idle(), scheduler.idle());
+    let nosy = || Waker::from(Arc::new(Nosy(scheduler.clone(), dropped.clone())));
+    for _ in 0..2 {
+        for (job, _) in [&mut a, &mut b, &mut c] {
+            assert!(job.poll_unpin(&mut Context::from_waker(&nosy())).is_pending());
+        }
+        for idle in [&mut abandoned, &mut idle] {
+            assert!(idle.poll_unpin(&mut Context::from_waker(&nosy())).is_pending());
         }
     }
-    drop(a);
+    drop((a, abandoned));
     b.1.cancel();
     scheduler.resume();
-    assert_eq!(dropped.load(SeqCst), 6);
+    drop(c);
+    assert_eq!(dropped.load(SeqCst), 10);
 }
 
 /// Runs, cancels and abandons jobs at random, and checks the limit from inside them.
@@ -252,5 +278,5 @@ async fn threads_of_tokio_and_smol_share_one_limit() {
     let on_smol = (8..16).map(|seed| smol::spawn(churn(seed)));
     let on_threads = (16..20).map(churn).map(|churn| smol::unblock(|| smol::block_on(churn)));
     futures::join!(join_all(on_tokio), join_all(on_smol), join_all(on_threads));
-    assert_eq!(counts(&scheduler), (0, 0));
+    assert_eq!((counts(&scheduler), existing(&scheduler)), ((0, 0), 0));
 }

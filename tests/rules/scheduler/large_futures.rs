@@ -59,6 +59,24 @@ macro_rules! tests_with {
             }
 
             #[test]
+            fn runs_through_try_run() {
+                on_a_stack_of(1280, |scheduler| {
+                    let job = scheduler.try_run($task, 1).unwrap();
+                    let (job, _) = job.priority(1).weight(2).cancellable();
+                    assert_eq!(block_on(job), Ok(Ok(7)));
+                });
+            }
+
+            #[test]
+            fn runs_through_try_run_in_a_batch() {
+                on_a_stack_of(1920, |scheduler| {
+                    let admit = || scheduler.try_run($task, 3).unwrap();
+                    let job = |_| admit().priority(1).weight(2).cancellable().0;
+                    assert_eq!(block_on((0..3).map(job).settle_bounded(2)), vec![Ok(Ok(7)); 3]);
+                });
+            }
+
+            #[test]
             fn runs_in_a_batch() {
                 on_a_stack_of(1792, |scheduler| {
                     let job = |_| scheduler.run($task).priority(1).weight(2).cancellable().0;

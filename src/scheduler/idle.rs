@@ -1,0 +1,74 @@
+//! Waiting until no job exists.
+
+use super::queue::Shared;
+use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
+use core::fmt;
+use core::pin::Pin;
+use core::task::{Context, Poll, Waker};
+use futures::future::FusedFuture;
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Unpolled,
+    /// It has this key among the watchers, until the last job leaves and removes them all.
+    Watching(u64),
+    Done,
+}
+
+pub(super) struct Idle {
+    shared: Arc<Shared>,
+    stage: Stage,
+}
+
+impl Idle {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, stage: Stage::Unpolled }
+    }
+
+    /// Gives the next stage, and the waker that is left over, to be dropped outside the lock.
+    fn look(&self, waker: Waker) -> (Stage, Option<Waker>) {
+        let mut queue = self.shared.lock();
+        let key = match self.stage {
+            Stage::Unpolled if queue.jobs > 0 => queue.next_arrival(),
+            Stage::Watching(key) if queue.idle_watchers.contains_key(&key) => key,
+            _ => return (Stage::Done, Some(waker)),
+        };
+        (Stage::Watching(key), queue.idle_watchers.insert(key, waker))
+    }
+}
+
+impl Future for Idle {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let (stage, _left_over) = self.look(cx.waker().clone());
+        self.stage = stage;
+        if self.is_terminated() { Poll::Ready(()) } else { Poll::Pending }
+    }
+}
+
+impl FusedFuture for Idle {
+    fn is_terminated(&self) -> bool {
+        matches!(self.stage, Stage::Done)
+    }
+}
+
+impl Drop for Idle {
+    fn drop(&mut self) {
+        let Stage::Watching(key) = self.stage else { return };
+        let mut queue = self.shared.lock();
+        let _dropped_outside_the_lock = queue.idle_watchers.remove(&key);
+        if queue.idle_watchers.is_empty() {
+            // An emptied map keeps its last node.
+            queue.idle_watchers = BTreeMap::new();
+        }
+        drop(queue);
+    }
+}
+
+impl fmt::Debug for Idle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Idle").finish_non_exhaustive()
+    }
+}
