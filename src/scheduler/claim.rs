@@ -28,7 +28,7 @@ impl Token {
             let waiter = queue.waiting.remove(&place);
             let has_no_slot = waiter.is_some() || !self.entered.load(Relaxed);
             if has_no_slot && !self.never_runs.swap(true, Relaxed) {
-                queue.jobs -= 1;
+                queue.depart();
             }
             (self.never_runs.load(Relaxed), waiter)
         });
@@ -51,14 +51,11 @@ pub struct Claim {
 
 impl Claim {
     pub(super) fn new(shared: &Arc<Shared>) -> Self {
-        let place = shared.lock().admit();
-        Self::outside(shared, place)
+        Self::outside(shared, shared.admit())
     }
 
-    /// Checks and counts under one lock, so callers that race never exceed `max_jobs`.
     pub(super) fn try_new(shared: &Arc<Shared>, max_jobs: usize) -> Option<Self> {
-        let mut queue = shared.lock();
-        (queue.jobs < max_jobs).then(|| Self::outside(shared, queue.admit()))
+        shared.try_admit(max_jobs).map(|place| Self::outside(shared, place))
     }
 
     fn outside(shared: &Arc<Shared>, place: Place) -> Self {
@@ -120,7 +117,7 @@ impl Drop for Claim {
             if self.is_cancelled() {
                 return None;
             }
-            queue.jobs -= 1;
+            queue.depart();
             if self.stage != Stage::Running {
                 self.mark(|token| &token.never_runs);
             }

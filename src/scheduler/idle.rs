@@ -30,7 +30,10 @@ impl Idle {
     fn look(&self, waker: Waker) -> (Stage, Option<Waker>) {
         let mut queue = self.shared.lock();
         let key = match self.stage {
-            Stage::Unpolled if queue.jobs > 0 => queue.next_arrival(),
+            Stage::Unpolled if self.shared.jobs(&queue) > 0 => {
+                queue.next_watcher += 1;
+                queue.next_watcher
+            }
             Stage::Watching(key) if queue.idle_watchers.contains_key(&key) => key,
             _ => return (Stage::Done, Some(waker)),
         };

@@ -27,7 +27,8 @@ fn entered<F: Future>(job: F) -> Pin<Box<F>> {
 
 fn assert_empty(scheduler: &Scheduler) {
     let queue = scheduler.shared.lock();
-    let counts = (queue.jobs, queue.running, queue.waiting.len(), queue.idle_watchers.len());
+    let jobs = scheduler.shared.jobs(&queue);
+    let counts = (jobs, queue.running, queue.waiting.len(), queue.idle_watchers.len());
     assert_eq!(counts, (0, 0, 0, 0));
 }
 
@@ -161,6 +162,20 @@ fn two_callers_race_for_the_last_place() {
         let jobs = callers.map(|caller| caller.join().unwrap());
         assert_eq!(jobs.iter().flatten().count(), 1);
         drop(jobs);
+        assert_empty(&scheduler);
+    });
+}
+
+#[test]
+fn try_run_races_with_a_job_that_comes_and_goes() {
+    explore(|| {
+        let scheduler = Scheduler::new(1);
+        let (held, other) = (scheduler.acquire(), scheduler.clone());
+        let passing = spawn(move || drop(other.acquire()));
+        assert!(scheduler.try_run(async {}, 1).is_err());
+        assert!(scheduler.try_run(async {}, 3).is_ok());
+        passing.join().unwrap();
+        drop(held);
         assert_empty(&scheduler);
     });
 }

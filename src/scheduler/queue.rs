@@ -6,9 +6,15 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::mem;
+#[cfg(all(not(test), target_has_atomic = "64"))]
+use core::sync::atomic::AtomicU64 as Counter;
+// Here the count wraps, and once in 2^32 jobs, new ones overtake those that wait.
+#[cfg(all(not(test), not(target_has_atomic = "64")))]
+use core::sync::atomic::AtomicU32 as Counter;
+use core::sync::atomic::Ordering::Relaxed;
 use core::task::Waker;
 #[cfg(test)]
-use loom::sync::{Mutex, MutexGuard};
+use loom::sync::{Mutex, MutexGuard, atomic::AtomicU64 as Counter};
 #[cfg(not(test))]
 use std::sync::{Mutex, MutexGuard};
 
@@ -19,6 +25,12 @@ pub(super) struct Place {
     arrival: u64,
 }
 
+impl Place {
+    fn new(arrival: impl Into<u64>) -> Self {
+        Self { priority: Reverse(0), arrival: arrival.into() }
+    }
+}
+
 pub(super) struct Waiter {
     pub(super) weight: usize,
     pub(super) waker: Waker,
@@ -27,27 +39,20 @@ pub(super) struct Waiter {
 pub(super) struct Queue {
     pub(super) limit: usize,
     pub(super) paused: bool,
-    /// How many jobs exist: those that run, those that wait, and those not yet polled.
-    pub(super) jobs: usize,
     pub(super) running: usize,
     slots_used: usize,
     /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
     pub(super) waiting: BTreeMap<Place, Waiter>,
     /// The `idle` futures that wait, by arrival. It is empty whenever no job exists.
     pub(super) idle_watchers: BTreeMap<u64, Waker>,
-    arrivals: u64,
+    pub(super) next_watcher: u64,
+    departures: usize,
 }
 
 impl Queue {
-    pub(super) fn next_arrival(&mut self) -> u64 {
-        self.arrivals += 1;
-        self.arrivals
-    }
-
-    /// Counts a new job.
-    pub(super) fn admit(&mut self) -> Place {
-        self.jobs += 1;
-        Place { priority: Reverse(0), arrival: self.next_arrival() }
+    /// Takes a job out of the count of those that exist.
+    pub(super) fn depart(&mut self) {
+        self.departures = self.departures.wrapping_add(1);
     }
 
     fn fits(&self, weight: usize) -> bool {
@@ -86,6 +91,8 @@ impl Queue {
 
 pub(super) struct Shared {
     queue: Mutex<Queue>,
+    /// Outside the lock, which would make a job that need not wait a third slower.
+    arrivals: Counter,
 }
 
 impl Shared {
@@ -93,14 +100,33 @@ impl Shared {
         let queue = Queue {
             limit,
             paused: false,
-            jobs: 0,
             running: 0,
             slots_used: 0,
             waiting: BTreeMap::new(),
             idle_watchers: BTreeMap::new(),
-            arrivals: 0,
+            next_watcher: 0,
+            departures: 0,
         };
-        Self { queue: Mutex::new(queue) }
+        Self { queue: Mutex::new(queue), arrivals: Counter::new(0) }
+    }
+
+    /// How many jobs exist: those that run, those that wait, and those not yet polled.
+    pub(super) fn jobs(&self, queue: &Queue) -> usize {
+        (self.arrivals.load(Relaxed) as usize).wrapping_sub(queue.departures)
+    }
+
+    pub(super) fn admit(&self) -> Place {
+        Place::new(self.arrivals.fetch_add(1, Relaxed))
+    }
+
+    /// The lock holds departures still, and the exchange fails if another job arrives meanwhile.
+    pub(super) fn try_admit(&self, max_jobs: usize) -> Option<Place> {
+        let queue = self.lock();
+        let arrival = self.arrivals.fetch_update(Relaxed, Relaxed, |arrivals| {
+            let jobs = (arrivals as usize).wrapping_sub(queue.departures);
+            (jobs < max_jobs).then_some(arrivals.wrapping_add(1))
+        });
+        arrival.ok().map(Place::new)
     }
 
     /// For what can't make room or end a job. Anything else goes through `update`.
@@ -112,7 +138,7 @@ impl Shared {
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
         let mut queue = self.lock();
         let changed = change(&mut queue);
-        if queue.jobs == 0 && !queue.idle_watchers.is_empty() {
+        if !queue.idle_watchers.is_empty() && self.jobs(&queue) == 0 {
             let watchers = mem::take(&mut queue.idle_watchers);
             drop(queue);
             watchers.into_values().for_each(Waker::wake);
