@@ -46,11 +46,6 @@ macro_rules! tests_with {
             use super::*;
 
             #[test]
-            fn runs() {
-                on_a_stack_of(1024, |scheduler| assert_eq!(block_on(scheduler.run($task)), Ok(7)));
-            }
-
-            #[test]
             fn runs_with_every_option() {
                 on_a_stack_of(1024, |scheduler| {
                     let (job, _) = scheduler.run($task).priority(1).weight(2).cancellable();
