@@ -2,10 +2,11 @@
 
 use crate::decode::MAX_DECODED_MIB;
 use crate::fetch::{MAX_BODY_MIB, MAX_RETRY_AFTER};
+use crate::list::{MAX_LINE_BYTES, MAX_URLS};
 use crate::report::printable;
 use crate::{FIRST_DELAY, MAX_DELAY};
 use clap::Parser;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -15,11 +16,16 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Parser)]
 #[command(name = "load_images", after_help = details(), allow_negative_numbers = true)]
 pub struct Args {
+    /// Read the URLs from this file, one on each line, or from standard input if it is -
+    #[arg(long, value_name = "FILE", conflicts_with = "urls")]
+    pub input: Option<PathBuf>,
+
     /// How many images to load at a time
     #[arg(long, value_name = "N", default_value = "3")]
     pub limit: NonZeroUsize,
 
-    /// How often to retry a connection error, a cut-off body, a timeout, a 429 or a 5xx
+    /// How often to retry a connection error, a cut-off body, a timeout, a 408, a 429 or a 5xx that
+    /// may pass
     #[arg(long, value_name = "N", default_value_t = 2)]
     pub retries: u32,
 
@@ -41,10 +47,14 @@ pub struct Args {
     pub adaptive: bool,
 
     /// Make the built-in server answer 503 beyond this many requests at once
-    #[arg(long, value_name = "N", conflicts_with = "urls")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["urls", "input"])]
     pub capacity: Option<NonZeroUsize>,
 
-    /// What to load. With none, a flaky built-in server supplies the images
+    /// Make the built-in server answer 429 beyond this many requests a second
+    #[arg(long, value_name = "N", conflicts_with_all = ["urls", "input"])]
+    pub demo_rate: Option<NonZeroU32>,
+
+    /// What to load. With none and no --input, a flaky built-in server supplies the images
     #[arg(value_name = "URL")]
     pub urls: Vec<String>,
 }
@@ -70,9 +80,11 @@ fn details() -> String {
     format!(
         "The wait before a retry starts at {FIRST_DELAY:?} and doubles, up to {MAX_DELAY:?}.\n\
          A longer Retry-After is honoured, up to {MAX_RETRY_AFTER:?}.\n\
-         A body over {MAX_BODY_MIB} MiB is refused, as is an image that takes over \
+         A list is UTF-8 or UTF-16, with up to {MAX_URLS} URLs and {MAX_LINE_BYTES} bytes on a \
+         line. Blank lines and lines that start with # are skipped.\n\
+         A body over {MAX_BODY_MIB} MiB, once unpacked, is refused, as is an image that takes over \
          {MAX_DECODED_MIB} MiB to decode.\n\
-         Ctrl-C lets the running attempts finish, and a second Ctrl-C cancels them.\n\
+         Ctrl-C lets the running attempts finish, and a second Ctrl-C or SIGTERM cancels them.\n\
          The exit code is 0 if every URL loaded, 1 if any failed or was skipped, and 2 if the run \
          could not start or report."
     )

@@ -2,11 +2,13 @@
 
 use crate::error::LoadError;
 use crate::fetch::Body;
-use image::{ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits};
+use crate::formats;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use smol::lock::Semaphore;
 use std::io::{Cursor, ErrorKind};
 
-/// A file of a few bytes can claim gigabytes of pixels.
+/// For the file, its pixels and the decoder's buffers together. A file of a few bytes can claim
+/// gigabytes.
 pub const MAX_DECODED_MIB: u64 = 256;
 
 /// Large images take turns, or a high `--limit` would multiply that much memory. Small ones never
@@ -24,42 +26,49 @@ pub struct Image {
 /// Decodes on another thread: all tasks share this one, and their timeouts run while it is busy.
 /// Hands the bytes back.
 pub async fn decode(body: Body) -> Result<(Image, Vec<u8>), LoadError> {
-    smol::unblock(move || {
-        let decoded = decode_blocking(&body.bytes);
-        if body.may_be_cut_off && ends_early(&body.bytes, &decoded) {
-            return Err(LoadError::CutOff("the image ends early".into()));
-        }
-        Ok((decoded.map_err(LoadError::Decode)?, body.bytes))
-    })
-    .await
+    smol::unblock(move || Ok((decode_blocking(&body)?, body.bytes))).await
 }
 
-fn decode_blocking(bytes: &[u8]) -> ImageResult<Image> {
-    let format = image::guess_format(bytes)?;
-    let reader = || {
+fn decode_blocking(body: &Body) -> Result<Image, LoadError> {
+    let file = body.bytes.as_slice();
+    if body.may_be_cut_off && formats::ends_in_signature(file) {
+        return Err(early_end(body));
+    }
+    let format = image::guess_format(file)?;
+    let survey = formats::survey(file, format);
+    let decoder = || {
         let mut limits = Limits::default();
-        limits.max_alloc = Some(MAX_DECODED_MIB << 20);
-        let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+        limits.max_alloc = Some(survey.allowance);
+        let mut reader = ImageReader::with_format(Cursor::new(file), format);
         reader.limits(limits);
-        reader
+        reader.into_decoder()
     };
 
-    let is_large = reader().into_decoder()?.total_bytes() > LARGE_BYTES;
-    let _turn = is_large.then(|| LARGE_DECODES.acquire_blocking());
-    let pixels = reader().decode()?;
-    Ok(Image { width: pixels.width(), height: pixels.height(), format })
+    // Reading the header takes memory too, so the first check comes before it.
+    let beside_pixels = within_limit(file.len() as u64 + survey.working_memory)?;
+    let pixels = match decoder() {
+        Err(_) if survey.ends_early => return Err(early_end(body)),
+        header => header?.total_bytes(),
+    };
+    let needed = within_limit(beside_pixels.saturating_add(pixels))?;
+    if survey.ends_early {
+        return Err(early_end(body));
+    }
+
+    let _turn = (needed > LARGE_BYTES).then(|| LARGE_DECODES.acquire_blocking());
+    let image = DynamicImage::from_decoder(decoder()?)?;
+    Ok(Image { width: image.width(), height: image.height(), format })
 }
 
-fn ends_early(bytes: &[u8], decoded: &ImageResult<Image>) -> bool {
-    const START_OF_SCAN: &[u8] = b"\xff\xda";
-    const END_OF_IMAGE: &[u8] = b"\xff\xd9";
-    match decoded {
-        Err(ImageError::IoError(error)) => error.kind() == ErrorKind::UnexpectedEof,
-        // This decoder fills in what is missing, and says nothing.
-        Ok(Image { format: ImageFormat::Jpeg, .. }) => {
-            let last = |marker| bytes.windows(2).rposition(|pair| pair == marker);
-            last(END_OF_IMAGE) < last(START_OF_SCAN)
-        }
-        _ => false,
+fn within_limit(bytes: u64) -> Result<u64, LoadError> {
+    if bytes <= MAX_DECODED_MIB << 20 { Ok(bytes) } else { Err(LoadError::ImageTooLarge) }
+}
+
+/// If HTTP vouches for the body, the server's own copy is short, and a retry would get the same.
+fn early_end(body: &Body) -> LoadError {
+    if body.may_be_cut_off {
+        LoadError::CutOff("the image ends early".into())
+    } else {
+        LoadError::Decode(ImageError::IoError(ErrorKind::UnexpectedEof.into()))
     }
 }

@@ -5,10 +5,11 @@ use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::get;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use image::{ImageFormat, Rgb, RgbImage};
 use smol::lock::Semaphore;
 use std::io::{self, Cursor};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -18,13 +19,18 @@ const LATENCY: Duration = Duration::from_millis(100);
 
 struct Server {
     capacity: Option<Semaphore>,
+    rate: Option<DefaultDirectRateLimiter>,
     requests: [AtomicU32; IMAGES],
 }
 
 /// Serves until the process ends, and gives the URLs of its images.
-pub async fn start(capacity: Option<NonZeroUsize>) -> io::Result<Vec<String>> {
+pub async fn start(
+    capacity: Option<NonZeroUsize>,
+    per_second: Option<NonZeroU32>,
+) -> io::Result<Vec<String>> {
     let server = Server {
         capacity: capacity.map(|capacity| Semaphore::new(capacity.get())),
+        rate: per_second.map(|count| RateLimiter::direct(Quota::per_second(count))),
         requests: [const { AtomicU32::new(0) }; IMAGES],
     };
     let routes = Router::new().route("/images/{id}", get(serve)).with_state(Arc::new(server));
@@ -39,6 +45,9 @@ async fn serve(
     Path(id): Path<u8>,
 ) -> Result<Vec<u8>, StatusCode> {
     let requests = server.requests.get(usize::from(id)).ok_or(StatusCode::NOT_FOUND)?;
+    if server.rate.as_ref().is_some_and(|rate| rate.check().is_err()) {
+        return Err(StatusCode::TOO_MANY_REQUESTS);
+    }
     let earlier_requests = requests.fetch_add(1, Ordering::Relaxed);
     let _permit = match &server.capacity {
         Some(capacity) => Some(capacity.try_acquire().ok_or(StatusCode::SERVICE_UNAVAILABLE)?),

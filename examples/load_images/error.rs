@@ -6,33 +6,65 @@ use futures_settle::Interrupted;
 use image::ImageError;
 use reqwest::StatusCode;
 use std::error::Error;
+use std::io::ErrorKind;
 use std::time::Duration;
 use std::{fmt, io, iter};
 
 #[derive(Debug)]
 pub enum LoadError {
-    /// No response came.
+    BadUrl(String),
+    /// Nothing listens on the port.
+    Refused(reqwest::Error),
+    /// The server's certificate is bad, or it speaks no TLS that we do.
+    Tls(reqwest::Error),
+    /// No response came, for any other reason.
     Request(reqwest::Error),
     Status {
         status: StatusCode,
         retry_after: Option<Duration>,
     },
     CutOff(Box<dyn Error + Send + Sync>),
+    /// The body is not packed as its `Content-Encoding` says.
+    Unpack(reqwest::Error),
     BodyTooLarge,
+    ImageTooLarge,
     Decode(ImageError),
     Save(io::Error),
     Interrupted(Interrupted),
 }
 
 impl LoadError {
+    pub fn from_request(error: reqwest::Error) -> Self {
+        match io_kind(&error).filter(|_| error.is_connect()) {
+            Some(ErrorKind::ConnectionRefused) => Self::Refused(error),
+            // This is how rustls reports a handshake that it or the server rejects.
+            Some(ErrorKind::InvalidData) => Self::Tls(error),
+            _ => Self::Request(error),
+        }
+    }
+
+    pub fn from_body(error: reqwest::Error) -> Self {
+        // The connection's errors come wrapped in hyper's, and those of unpacking come bare.
+        match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
+            Some(bare) if bare.kind() != ErrorKind::UnexpectedEof => Self::Unpack(error),
+            _ => Self::CutOff(error.into()),
+        }
+    }
+
     /// Whether another attempt may do better.
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Request(error) => !error.is_builder() && !error.is_redirect(),
-            Self::Status { status, .. } => status.is_server_error() || self.is_overload(),
-            Self::CutOff(_) => true,
+            Self::Status { status, .. } => may_pass(*status),
+            Self::Refused(_) | Self::CutOff(_) => true,
             Self::Interrupted(why) => *why == Interrupted::TimedOut,
-            Self::BodyTooLarge | Self::Decode(_) | Self::Save(_) => false,
+            Self::BadUrl(_)
+            | Self::Tls(_)
+            | Self::Unpack(_)
+            | Self::BodyTooLarge
+            | Self::ImageTooLarge
+            | Self::Decode(_)
+            | Self::Save(_) => false,
         }
     }
 
@@ -54,24 +86,58 @@ impl From<Interrupted> for LoadError {
     }
 }
 
+impl From<ImageError> for LoadError {
+    fn from(error: ImageError) -> Self {
+        match error {
+            ImageError::Limits(_) => Self::ImageTooLarge,
+            _ => Self::Decode(error),
+        }
+    }
+}
+
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::BadUrl(cause) => write!(f, "bad URL: {cause}"),
             Self::Request(error) if error.is_builder() => write!(f, "bad URL: {}", root(error)),
-            Self::Request(error) if error.is_connect() => {
-                write!(f, "cannot connect: {}", root(error))
+            Self::Refused(error) | Self::Tls(error) | Self::Request(error) => {
+                let context = if error.is_connect() { "cannot connect: " } else { "" };
+                write!(f, "{context}{}", root(error))
             }
-            Self::Request(error) => write!(f, "{}", root(error)),
             Self::Status { status, .. } => write!(f, "HTTP {status}"),
             Self::CutOff(error) => write!(f, "body cut off: {}", root(error.as_ref())),
+            Self::Unpack(error) => write!(f, "cannot unpack the body: {}", root(error)),
             Self::BodyTooLarge => write!(f, "body too large: over {MAX_BODY_MIB} MiB"),
-            Self::Decode(ImageError::Limits(_)) => {
+            Self::ImageTooLarge => {
                 write!(f, "image too large: takes over {MAX_DECODED_MIB} MiB to decode")
             }
             Self::Decode(error) => write!(f, "not an image: {error}"),
             Self::Save(error) => write!(f, "cannot save: {error}"),
             Self::Interrupted(why) => why.fmt(f),
         }
+    }
+}
+
+fn may_pass(status: StatusCode) -> bool {
+    match status {
+        StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
+        // These tell what the server can't do or how it is set up, and not how it fares just now.
+        StatusCode::NOT_IMPLEMENTED
+        | StatusCode::HTTP_VERSION_NOT_SUPPORTED
+        | StatusCode::VARIANT_ALSO_NEGOTIATES
+        | StatusCode::LOOP_DETECTED
+        | StatusCode::NOT_EXTENDED
+        | StatusCode::NETWORK_AUTHENTICATION_REQUIRED => false,
+        _ => status.is_server_error(),
+    }
+}
+
+/// The kind of the innermost I/O error among the causes.
+fn io_kind(error: &(dyn Error + 'static)) -> Option<ErrorKind> {
+    match error.downcast_ref::<io::Error>() {
+        // Its `source` skips the error that it wraps.
+        Some(io) => io.get_ref().and_then(|inner| io_kind(inner)).or(Some(io.kind())),
+        None => io_kind(error.source()?),
     }
 }
 

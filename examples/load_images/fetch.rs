@@ -1,7 +1,8 @@
 //! One HTTP request.
 
+use crate::client::Client;
 use crate::error::LoadError;
-use reqwest::Client;
+use reqwest::Url;
 use reqwest::header::{DATE, HeaderMap, RETRY_AFTER, TRANSFER_ENCODING};
 use std::num::IntErrorKind;
 use std::time::{Duration, SystemTime};
@@ -14,22 +15,12 @@ pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Body {
     pub bytes: Vec<u8>,
-    /// Only the end of the connection marked its end, so HTTP can't tell whether it is whole.
+    /// It had no length that we know of, so HTTP can't tell whether it is whole.
     pub may_be_cut_off: bool,
 }
 
-pub fn client() -> reqwest::Result<Client> {
-    // Some image hosts refuse a client that has no name.
-    Client::builder().user_agent(concat!("load_images/", env!("CARGO_PKG_VERSION"))).build()
-}
-
-/// For the built-in server, which no proxy can reach and which needs no root certificates.
-pub fn loopback_client() -> reqwest::Result<Client> {
-    Client::builder().no_proxy().tls_certs_only([]).build()
-}
-
-pub async fn fetch(client: &Client, url: &str) -> Result<Body, LoadError> {
-    let mut response = client.get(url).send().await.map_err(LoadError::Request)?;
+pub async fn fetch(client: &Client, url: &Url) -> Result<Body, LoadError> {
+    let mut response = client.get(url).send().await.map_err(LoadError::from_request)?;
     let (status, headers, length) =
         (response.status(), response.headers(), response.content_length());
     if !status.is_success() {
@@ -40,8 +31,9 @@ pub async fn fetch(client: &Client, url: &str) -> Result<Body, LoadError> {
     }
     let may_be_cut_off = length.is_none() && !headers.contains_key(TRANSFER_ENCODING);
 
+    // reqwest unpacks as it reads, so the limit applies to the unpacked body.
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|e| LoadError::CutOff(e.into()))? {
+    while let Some(chunk) = response.chunk().await.map_err(LoadError::from_body)? {
         if bytes.len() + chunk.len() > MAX_BODY_BYTES {
             return Err(LoadError::BodyTooLarge);
         }

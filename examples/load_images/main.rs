@@ -4,25 +4,31 @@
 //! cargo run --example load_images                # from a flaky server of its own
 //! cargo run --example load_images -- --limit 32 --capacity 4 --adaptive
 //! cargo run --example load_images -- --out images URL...
+//! cargo run --example load_images -- --out images --input urls.txt
 //! cargo run --example load_images -- --help
 //! ```
 
 mod args;
-mod ctrl_c;
+mod client;
 mod decode;
 mod demo_server;
 mod error;
 mod fetch;
+mod formats;
+mod link;
+mod list;
 mod report;
 mod save;
+mod signals;
 
 use args::Args;
+use client::Client;
 use decode::{Image, decode};
 use error::LoadError;
 use fetch::fetch;
 use futures_settle::{Backoff, IteratorExt};
+use link::Link;
 use report::Console;
-use reqwest::Client;
 use save::Folder;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -37,20 +43,17 @@ fn main() -> ExitCode {
 }
 
 async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (links, client) = links_and_client(&args).await?;
+    // Not sooner, so that Ctrl-C ends a wait for standard input. Not later, as files are made next.
+    let signals = signals::catch()?;
     let folder = args.out.map(Folder::create).transpose()?;
-    let (urls, client) = if args.urls.is_empty() {
-        (demo_server::start(args.capacity).await?, fetch::loopback_client()?)
-    } else {
-        (args.urls, fetch::client()?)
-    };
     let (client, folder) = (&client, folder.as_ref());
-    let console = Console::new(urls.len());
-    let (first_ctrl_c, second_ctrl_c) = ctrl_c::listen(console.clone())?;
+    let console = Console::new(links.len());
+    let (stop, cancel) = signals::listen(signals, console.clone());
 
-    let batch = urls
+    let batch = links
         .iter()
-        .enumerate()
-        .map(|(index, url)| move || load(client, folder, index, url))
+        .map(|link| move || load(client, folder, link))
         .settle_bounded(args.limit.get())
         .attempt_timeout(args.timeout)
         .catch_panics() // a decoder that trips over one file must not end the run
@@ -58,30 +61,36 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
         .backoff(Backoff::exponential(FIRST_DELAY).max_delay(MAX_DELAY))
         .retry_if(LoadError::is_transient)
         .retry_after(LoadError::retry_after)
-        .on_retry(|retry| console.retrying(&urls[retry.index], retry))
+        .on_retry(|retry| console.retrying(&links[retry.index], retry))
         .on_progress(|progress| console.advance(progress))
         .stop_after_failures(if args.fail_fast { 1 } else { usize::MAX })
-        .stop_on(first_ctrl_c)
-        .cancel_on(second_ctrl_c);
+        .stop_on(stop)
+        .cancel_on(cancel);
     let loaded =
         if args.adaptive { batch.adaptive(LoadError::is_overload).await } else { batch.await };
 
     if let Some(folder) = folder {
         folder.wait_for_writes().await;
     }
-    console.report(&urls, &loaded.results)
+    console.report(&links, &loaded.results)
+}
+
+async fn links_and_client(args: &Args) -> anyhow::Result<(Vec<Link>, Client)> {
+    Ok(if let Some(path) = &args.input {
+        (list::read(path)?, Client::new()?)
+    } else if args.urls.is_empty() {
+        let urls = demo_server::start(args.capacity, args.demo_rate).await?;
+        (Link::numbered(urls), Client::for_loopback()?)
+    } else {
+        (Link::numbered(args.urls.clone()), Client::new()?)
+    })
 }
 
 /// One attempt at one URL.
-async fn load(
-    client: &Client,
-    folder: Option<&Folder>,
-    index: usize,
-    url: &str,
-) -> Result<Image, LoadError> {
-    let (image, bytes) = decode(fetch(client, url).await?).await?;
+async fn load(client: &Client, folder: Option<&Folder>, link: &Link) -> Result<Image, LoadError> {
+    let (image, bytes) = decode(fetch(client, link.url()?).await?).await?;
     if let Some(folder) = folder {
-        folder.save(index, url, image.format, bytes).await.map_err(LoadError::Save)?;
+        folder.save(link, image.format, bytes).await.map_err(LoadError::Save)?;
     }
     Ok(image)
 }

@@ -2,6 +2,7 @@
 
 use crate::decode::Image;
 use crate::error::LoadError;
+use crate::link::Link;
 use anyhow::Context;
 use futures_settle::{Progress, Retrying};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -33,8 +34,9 @@ impl Console {
         self.bar.inc(1);
     }
 
-    pub fn retrying(&self, url: &str, retry: &Retrying<LoadError>) {
+    pub fn retrying(&self, link: &Link, retry: &Retrying<LoadError>) {
         let Retrying { attempt, error, delay, .. } = retry;
+        let url = &link.text;
         self.note(&format!("retry {url} in {delay:.0?}, after attempt {attempt}: {error}"));
     }
 
@@ -46,22 +48,23 @@ impl Console {
     /// `results` ends early if the batch was stopped.
     pub fn report(
         &self,
-        urls: &[String],
+        links: &[Link],
         results: &[Result<Image, LoadError>],
     ) -> anyhow::Result<ExitCode> {
         self.bar.finish_and_clear();
-        let mut lines = urls.iter().enumerate().map(|(index, url)| match results.get(index) {
-            Some(Ok(Image { width, height, .. })) => format!("ok {url} {width}x{height}"),
-            Some(Err(error)) => format!("failed {url} {error}"),
-            None => format!("skipped {url} never tried"),
-        });
+        let mut lines =
+            links.iter().map(|Link { index, text: url, .. }| match results.get(*index) {
+                Some(Ok(Image { width, height, .. })) => format!("ok {url} {width}x{height}"),
+                Some(Err(error)) => format!("failed {url} {error}"),
+                None => format!("skipped {url} never tried"),
+            });
         match lines.try_for_each(|line| write_line(io::stdout(), &line)) {
             // A reader such as `head` has seen enough.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
             written => written.context("cannot write the report")?,
         }
 
-        let all_loaded = results.len() == urls.len() && results.iter().all(Result::is_ok);
+        let all_loaded = results.len() == links.len() && results.iter().all(Result::is_ok);
         Ok(if all_loaded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

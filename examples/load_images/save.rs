@@ -1,5 +1,6 @@
 //! Saving, so that a file is either whole or absent.
 
+use crate::link::Link;
 use anyhow::Context;
 use image::ImageFormat;
 use smol::lock::RwLock;
@@ -27,18 +28,12 @@ impl Folder {
         Ok(Self { path, writes: Arc::default() })
     }
 
-    pub async fn save(
-        &self,
-        index: usize,
-        url: &str,
-        format: ImageFormat,
-        bytes: Vec<u8>,
-    ) -> io::Result<()> {
+    pub async fn save(&self, link: &Link, format: ImageFormat, bytes: Vec<u8>) -> io::Result<()> {
         let (folder, writing) = (self.path.clone(), self.writes.read_arc().await);
         let (temporary, _writing) =
             smol::unblock(move || (write_temporary(&folder, &bytes), writing)).await;
         // The thread outlives a dropped attempt. Renaming here means that only an `ok` has a file.
-        Ok(temporary?.persist(self.path.join(file_name(index, url, format)))?)
+        Ok(temporary?.persist(self.path.join(file_name(link, format)))?)
     }
 
     /// Waits until the threads of dropped attempts have removed their temporary files.
@@ -57,8 +52,8 @@ fn write_temporary(folder: &Path, bytes: &[u8]) -> io::Result<TempPath> {
 
 /// Such as `007-cat-9f3a61c2.png`. The position keeps the URLs of one run apart, and the hash those
 /// of different runs. Nothing from the URL gets in that could mean something in a path.
-fn file_name(index: usize, url: &str, format: ImageFormat) -> String {
-    let path = url.split(['?', '#']).next().unwrap_or_default();
+fn file_name(Link { index, text, .. }: &Link, format: ImageFormat) -> String {
+    let path = text.split(['?', '#']).next().unwrap_or_default();
     let last_segment = path.rsplit('/').next().unwrap_or_default();
     let stem: String = last_segment
         .chars()
@@ -66,7 +61,7 @@ fn file_name(index: usize, url: &str, format: ImageFormat) -> String {
         .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
         .take(MAX_STEM_CHARS)
         .collect();
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(url) as u32;
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
     let extension = format.extensions_str().first().unwrap_or(&"img");
     format!("{:03}-{stem}-{hash:08x}.{extension}", index + 1)
 }
