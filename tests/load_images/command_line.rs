@@ -6,7 +6,7 @@ use crate::server::{Reply, Server};
 #[test]
 fn help_states_the_limits() {
     let help = run(&["--help"], &[]).stdout.concat();
-    for limit in ["32 MiB", "256 MiB", "up to 30s", "up to 60s"] {
+    for limit in ["32 MiB", "256 MiB", "up to 30s", "up to 60s", "16384 bytes", "1000000 URLs"] {
         assert!(help.contains(limit), "{help}");
     }
 }
@@ -17,7 +17,13 @@ fn a_bad_flag_is_named_before_any_request() {
     let urls = [server.url("/image")];
     let under_a_file = file.path().join("out");
     let timeouts = ["-1", "0", "NaN", "-inf", "1e12", "1e300", "soon"].map(|t| ["--timeout", t]);
-    let others = [["--limit", "0"], ["--retries", "-1"], ["--out", under_a_file.to_str().unwrap()]];
+    let others = [
+        ["--limit", "0"],
+        ["--retries", "-1"],
+        ["--out", under_a_file.to_str().unwrap()],
+        ["--input", "-"],
+        ["--demo-rate", "5"],
+    ];
 
     for flags in timeouts.iter().chain(&others) {
         let outcome = run(flags, &urls);

@@ -7,7 +7,7 @@ use crate::server::Server;
 fn loads_everything_after_retries_even_with_a_proxy_set() {
     let proxy = Server::start();
     let mut command = loader(&[], &[]);
-    command.env_remove("NO_PROXY").env_remove("no_proxy").env("HTTP_PROXY", proxy.url(""));
+    command.env_remove("NO_PROXY").env("HTTP_PROXY", proxy.url(""));
     let outcome = Running::start(&mut command).finish();
 
     assert_eq!(outcome.verdicts(), ["ok"; 36]);
@@ -23,6 +23,19 @@ fn a_high_limit_overloads_a_small_capacity() {
 
     assert!(outcome.stdout.iter().any(|line| line.contains("HTTP 503")), "{outcome:#?}");
     assert_eq!(outcome.code, Some(1));
+}
+
+#[test]
+fn requests_beyond_the_demo_rate_get_429() {
+    let refusals = |rate| {
+        let outcome = run(&["--limit", "36", "--demo-rate", rate, "--retries", "0"], &[]);
+        assert_eq!(outcome.stdout.len(), 36, "{outcome:#?}");
+        outcome.stdout.iter().filter(|line| line.contains("HTTP 429")).count()
+    };
+
+    assert!((1..=34).contains(&refusals("2")));
+    assert_eq!(refusals("36"), 0);
+    assert_eq!(refusals("4294967295"), 0);
 }
 
 #[test]

@@ -18,6 +18,10 @@ static EXAMPLE: LazyLock<escargot::CargoRun> = LazyLock::new(|| {
 
 pub fn loader(flags: &[&str], urls: &[String]) -> Command {
     let mut command = EXAMPLE.command();
+    for variable in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"] {
+        command.env_remove(variable).env_remove(variable.to_lowercase());
+    }
+    // The system may have a proxy too.
     command.args(flags).args(urls).env("NO_PROXY", "127.0.0.1");
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command
@@ -46,6 +50,17 @@ impl Outcome {
     }
 }
 
+/// Checks that the report has one failure for each URL, and that each names its cause.
+#[track_caller]
+pub fn assert_failures(outcome: &Outcome, urls: &[String], causes: &[&str]) {
+    assert_eq!((outcome.stdout.len(), causes.len()), (urls.len(), urls.len()), "{outcome:#?}");
+    for ((line, url), cause) in outcome.stdout.iter().zip(urls).zip(causes) {
+        let given = line.strip_prefix(&format!("failed {url} "));
+        assert!(given.is_some_and(|given| given.contains(cause)), "no `{cause}` in: {line}");
+    }
+    assert_eq!(outcome.code, Some(1));
+}
+
 pub fn delay<'a>(line: &'a str, url: &str) -> Option<&'a str> {
     line.strip_prefix(&format!("retry {url} in "))?.split(',').next()
 }
@@ -70,7 +85,12 @@ impl Running {
 
     #[cfg(unix)]
     pub fn press_ctrl_c(&self) {
-        let kill = format!("kill -INT {}", self.child.id());
+        self.signal("INT");
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 

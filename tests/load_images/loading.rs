@@ -1,20 +1,10 @@
 //! What each kind of response leads to.
 
-use crate::loader::{Outcome, run};
-use crate::server::{Reply, Server, head, image, png};
+use crate::images::{image, png};
+use crate::loader::{assert_failures, run};
+use crate::server::{Reply, Server, head};
 use image::ImageFormat;
 use std::net::TcpStream;
-
-/// Checks that the report has one failure for each URL, and that each names its cause.
-#[track_caller]
-fn assert_failures(outcome: &Outcome, urls: &[String], causes: &[&str]) {
-    assert_eq!((outcome.stdout.len(), causes.len()), (urls.len(), urls.len()), "{outcome:#?}");
-    for ((line, url), cause) in outcome.stdout.iter().zip(urls).zip(causes) {
-        let given = line.strip_prefix(&format!("failed {url} "));
-        assert!(given.is_some_and(|given| given.contains(cause)), "no `{cause}` in: {line}");
-    }
-    assert_eq!(outcome.code, Some(1));
-}
 
 #[test]
 fn lines_are_in_input_order_and_a_failure_spoils_no_other() {
@@ -89,6 +79,19 @@ fn permanent_failures_are_not_retried() {
 }
 
 #[test]
+fn a_status_is_retried_only_if_it_may_pass() {
+    let server = Server::start();
+    let may_pass = [408, 502, 504, 507, 522].map(|status| (status, 2));
+    let lasting = [400, 410, 501, 505, 506, 508, 510, 511].map(|status| (status, 1));
+    let script = |status| server.script(&format!("/{status}"), [Reply::status(status)]);
+    let (urls, requests): (Vec<_>, Vec<_>) =
+        may_pass.iter().chain(&lasting).map(|&(status, count)| (script(status), count)).unzip();
+    run(&["--limit", "13", "--retries", "1"], &urls);
+
+    assert_eq!(server.requests(&urls), requests);
+}
+
+#[test]
 fn redirects_are_followed() {
     let server = Server::start();
     let target = server.url("/target");
@@ -116,27 +119,6 @@ fn a_redirect_to_itself_or_to_another_scheme_is_not_retried() {
 }
 
 #[test]
-fn a_cut_off_body_is_retried() {
-    let server = Server::start();
-    let jpeg = image(64, 48, ImageFormat::Jpeg);
-    let unframed = |body: &[u8]| Reply::Raw([&head(200, &[]), body].concat());
-    let cut_off = |headers, framing: &[u8]| {
-        [Reply::Raw([&head(200, headers), framing, &png()[..60]].concat()), Reply::png()]
-    };
-    let urls = [
-        server.script("/length", cut_off(&["Content-Length: 999"], b"")),
-        server.script("/chunked", cut_off(&["Transfer-Encoding: chunked"], b"fff\r\n")),
-        server.script("/unframed", cut_off(&[], b"")),
-        server.script("/unframed-jpeg", [unframed(&jpeg[..jpeg.len() - 20]), unframed(&jpeg)]),
-    ];
-    let outcome = run(&[], &urls);
-
-    assert_eq!(outcome.verdicts(), ["ok"; 4], "{outcome:#?}");
-    assert_eq!(server.requests(&urls), [2; 4]);
-    assert!(outcome.stderr.iter().all(|line| line.contains("body cut off")), "{outcome:#?}");
-}
-
-#[test]
 fn an_oversized_body_is_refused_before_its_end() {
     let server = Server::start();
     let one_too_many = format!("Content-Length: {}", (32 << 20) + 1);
@@ -148,18 +130,6 @@ fn an_oversized_body_is_refused_before_its_end() {
 
     assert_failures(&outcome, &urls, &["over 32 MiB"; 2]);
     assert_eq!(server.requests(&urls), [1; 2]);
-}
-
-#[test]
-fn a_small_file_with_a_huge_image_is_refused() {
-    let mut gif = image(1, 1, ImageFormat::Gif);
-    // The width and height of the canvas, which then takes 400 MB.
-    gif[6..10].copy_from_slice(&[10_000_u16.to_le_bytes(); 2].concat());
-    let server = Server::start();
-    let urls = [server.script("/huge", [Reply::body(&gif)])];
-
-    assert_failures(&run(&[], &urls), &urls, &["over 256 MiB"]);
-    assert_eq!(server.requests(&urls), [1]);
 }
 
 #[test]

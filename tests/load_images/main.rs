@@ -1,11 +1,17 @@
 //! Runs the `load_images` example against servers on loopback.
 
+mod images;
 mod loader;
 mod server;
 
 mod command_line;
+mod connections;
+mod cut_off;
 mod demo;
+mod input;
 mod loading;
+mod memory;
 mod overload;
+mod packed;
 mod saving;
 mod stopping;

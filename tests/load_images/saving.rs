@@ -1,7 +1,8 @@
 //! `--out`.
 
+use crate::images::png;
 use crate::loader::{Running, loader, run};
-use crate::server::{Reply, Server, png};
+use crate::server::{Reply, Server};
 use std::fs;
 use std::path::Path;
 use tempfile::tempdir;

@@ -1,22 +1,12 @@
 //! A server that writes raw bytes, so that it can break HTTP in ways that a library would not.
 
+use crate::images::png;
 use crate::loader::PATIENCE;
-use image::{ImageFormat, RgbImage};
 use std::collections::{HashMap, HashSet};
-use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
-
-pub fn image(width: u32, height: u32, format: ImageFormat) -> Vec<u8> {
-    let mut bytes = Cursor::new(Vec::new());
-    RgbImage::new(width, height).write_to(&mut bytes, format).unwrap();
-    bytes.into_inner()
-}
-
-pub fn png() -> Vec<u8> {
-    image(64, 48, ImageFormat::Png)
-}
 
 #[derive(Clone)]
 pub enum Reply {
@@ -42,6 +32,11 @@ fn whole(body: &[u8]) -> Vec<u8> {
 impl Reply {
     pub fn body(body: &[u8]) -> Self {
         Self::Raw(whole(body))
+    }
+
+    /// Only the end of the connection marks the end of this body.
+    pub fn unframed(body: &[u8]) -> Self {
+        Self::Raw([&head(200, &[]), body].concat())
     }
 
     pub fn png() -> Self {
@@ -71,6 +66,10 @@ struct State {
     scripts: HashMap<String, Vec<Reply>>,
     requested: Vec<String>,
     released: HashSet<String>,
+    /// The head of each request, in lower case.
+    heads: Vec<String>,
+    /// How many clients have left a [`Reply::Stall`].
+    departures: usize,
 }
 
 #[derive(Clone)]
@@ -104,6 +103,11 @@ impl Server {
         self.url(path)
     }
 
+    /// Gives a URL for each reply.
+    pub fn script_each(&self, replies: impl IntoIterator<Item = Reply>) -> Vec<String> {
+        (0..).zip(replies).map(|(n, reply)| self.script(&format!("/{n}"), [reply])).collect()
+    }
+
     pub fn requests(&self, urls: &[String]) -> Vec<usize> {
         let state = self.state.0.lock().unwrap();
         urls.iter().map(|url| state.requests(url)).collect()
@@ -111,6 +115,14 @@ impl Server {
 
     pub fn wait_for_requests(&self, count: usize) {
         drop(self.wait_until(|state| state.requested.len() >= count));
+    }
+
+    pub fn wait_for_departure(&self) {
+        drop(self.wait_until(|state| state.departures > 0));
+    }
+
+    pub fn heads(&self) -> Vec<String> {
+        self.state.0.lock().unwrap().heads.clone()
     }
 
     pub fn release(&self, url: &str) {
@@ -139,12 +151,15 @@ impl Server {
             return Ok(());
         };
         let url = self.url(path);
+        self.update(|state| state.heads.push(request.join("\n").to_lowercase()));
 
         match self.update(|state| state.next_reply(&url)) {
             Reply::Raw(bytes) => return stream.write_all(&bytes),
             Reply::Stall(bytes) => {
                 stream.write_all(&bytes)?;
-                return io::copy(&mut stream, &mut io::sink()).map(drop);
+                io::copy(&mut stream, &mut io::sink())?;
+                self.update(|state| state.departures += 1);
+                return Ok(());
             }
             Reply::Held => drop(self.wait_until(|state| state.released.contains(&url))),
             Reply::AfterRequests(count) => self.wait_for_requests(count),

@@ -1,4 +1,4 @@
-//! `--fail-fast` and Ctrl-C.
+//! `--fail-fast`, Ctrl-C and SIGTERM.
 
 use crate::loader::run;
 use crate::server::{Reply, Server};
@@ -67,5 +67,46 @@ mod ctrl_c {
         assert_eq!(outcome.stdout[1], format!("failed {} cancelled", urls[1]));
         assert_eq!(outcome.code, Some(1));
         assert_eq!(names_in(out.path()).len(), 1);
+    }
+}
+
+#[cfg(unix)]
+mod other_signals {
+    use crate::images::png;
+    use crate::loader::{Running, loader};
+    use crate::saving::names_in;
+    use crate::server::{Reply, Server};
+    use std::process::{Command, Stdio};
+
+    #[test]
+    fn sigterm_cancels_at_once_and_leaves_no_temporary_file() {
+        let (server, out) = (Server::start(), tempfile::tempdir().unwrap());
+        let slow_to_save = server.script("/a", [Reply::body(&[png(), vec![0; 30 << 20]].concat())]);
+        let urls = [server.script("/b", [Reply::silence()]), slow_to_save];
+        let flags = ["--timeout", "999", "--out", out.path().to_str().unwrap()];
+        let mut running = Running::start(&mut loader(&flags, &urls));
+        server.wait_for_requests(2);
+        while names_in(out.path()).is_empty() && running.child.try_wait().unwrap().is_none() {}
+        running.signal("TERM");
+        let outcome = running.finish();
+
+        assert_eq!(outcome.code, Some(1));
+        assert_eq!(outcome.stdout[0], format!("failed {} cancelled", urls[0]));
+        // The signal may have come too late to catch the write.
+        let saved = usize::from(outcome.verdicts()[1] == "ok");
+        assert_eq!(names_in(out.path()).len(), saved);
+    }
+
+    #[test]
+    fn nohup_still_shields_it_from_sighup() {
+        let server = Server::start();
+        let urls = [server.script("/busy", [Reply::status(500), Reply::png()])];
+        let mut nohup = Command::new("nohup");
+        nohup.arg(loader(&[], &[]).get_program()).args(&urls).env("NO_PROXY", "127.0.0.1");
+        let running = Running::start(nohup.stdout(Stdio::piped()).stderr(Stdio::piped()));
+        running.wait_for("retry");
+        running.signal("HUP");
+
+        assert_eq!(running.finish().verdicts(), ["ok"]);
     }
 }

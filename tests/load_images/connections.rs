@@ -1,0 +1,106 @@
+//! TLS, proxies, idle connections, and what a server is told.
+
+use crate::images::png;
+use crate::loader::{Running, assert_failures, loader, run};
+use crate::server::{Reply, Server};
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{ServerConfig, ServerConnection};
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::thread;
+
+/// Gives an `https` URL whose connections go to `answer`.
+fn https_url(answer: impl Fn(&mut TcpStream) -> io::Result<()> + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().flatten().for_each(|mut s| drop(answer(&mut s))));
+    url
+}
+
+fn self_signed() -> Arc<ServerConfig> {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    Arc::new(config.with_single_cert(vec![made.cert.der().clone()], key).unwrap())
+}
+
+#[test]
+fn a_handshake_is_retried_if_it_breaks_off_but_not_if_it_is_rejected() {
+    let config = self_signed();
+    let bad_certificate = https_url(move |stream| {
+        ServerConnection::new(config.clone()).unwrap().complete_io(stream).map(drop)
+    });
+    let no_tls = https_url(|stream| {
+        stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")?;
+        io::copy(stream, &mut io::sink()).map(drop)
+    });
+    let hang_up = https_url(|stream| stream.read(&mut [0; 9999]).map(drop));
+    let urls = [bad_certificate, no_tls, hang_up];
+    let outcome = run(&["--retries", "1"], &urls);
+
+    assert_failures(&outcome, &urls, &["certificate", "corrupt message", "cannot connect"]);
+    assert_eq!(urls.map(|url| outcome.delays(&url).len()), [0, 0, 1]);
+}
+
+#[test]
+fn the_target_of_a_redirect_learns_nothing_of_the_first_url() {
+    let (first, second) = (Server::start(), Server::start());
+    let url = first.script("/image?token=secret", [Reply::redirect(&second.url("/target"))]);
+
+    assert_eq!(run(&[], &[url.replace("//", "//user:password@")]).verdicts(), ["ok"]);
+    assert!(first.heads()[0].contains("authorization"));
+    for told in ["secret", "referer", "authorization"] {
+        assert!(!second.heads()[0].contains(told), "{:?}", second.heads());
+    }
+}
+
+#[test]
+fn a_login_does_not_follow_redirects_within_another_origin() {
+    let (first, second) = (Server::start(), Server::start());
+    let hop = second.script("/hop", [Reply::redirect("/target")]);
+    let away = first.script("/away", [Reply::redirect(&hop)]);
+    let at_home = first.script("/home", [Reply::redirect("/hop")]);
+    first.script("/hop", [Reply::redirect("/target")]);
+    let with_login = |url: &str| url.replace("//", "//user:password@");
+    let outcome = run(&[], &[with_login(&away), with_login(&at_home), away]);
+
+    assert_eq!(outcome.verdicts(), ["failed", "ok", "ok"]);
+    assert!(outcome.stdout[0].ends_with("login to another site"), "{outcome:#?}");
+    assert!(!second.heads().concat().contains("authorization"));
+}
+
+#[test]
+fn a_proxy_is_used() {
+    let (proxy, server) = (Server::start(), Server::start());
+    let urls = [server.script("/image", [Reply::status(404)])];
+    let mut command = loader(&[], &urls);
+    command.env("NO_PROXY", "other.invalid").env("HTTP_PROXY", proxy.url(""));
+
+    assert_eq!(Running::start(&mut command).finish().verdicts(), ["ok"]);
+    assert!(proxy.heads()[0].starts_with(&format!("get {} ", urls[0])));
+}
+
+/// Only macOS and Windows have such settings, and a test must not change them.
+#[test]
+fn reqwest_is_built_to_read_the_proxy_settings_of_the_system() {
+    let mut manifest = include_str!("../../Cargo.toml").lines();
+    assert!(manifest.any(|line| line.contains("\"system-proxy\"")));
+}
+
+#[test]
+fn the_connection_to_a_host_that_is_done_is_closed() {
+    let (done, busy) = (Server::start(), Server::start());
+    let keep_alive = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", png().len());
+    let urls = [
+        done.script("/image", [Reply::Stall([keep_alive.into_bytes(), png()].concat())]),
+        busy.script("/held", [Reply::Held]),
+    ];
+    let running = Running::start(&mut loader(&["--timeout", "999"], &urls));
+    done.wait_for_departure();
+    busy.release(&urls[1]);
+
+    assert_eq!(running.finish().verdicts(), ["ok"; 2]);
+}
