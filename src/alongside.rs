@@ -1,8 +1,7 @@
 //! Keeps a stream's tasks running while its consumer waits for something else.
 
-use crate::outputs::Settles;
-use crate::parts::{Parts, Runnable};
-use crate::stream::BatchStream;
+use crate::chain::{Chain, Parts};
+use crate::stream::{BatchStream, suspend};
 use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
@@ -65,14 +64,35 @@ pin_project! {
     }
 }
 
-impl<P: Runnable<Output: Settles>, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
+impl<P: Chain, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let both = self.project().both.project();
+        // The budget lasts from call to call, or a loop over ready futures would never yield.
+        let must_yield = both.stream.drive(|engine| {
+            let must_yield = engine.must_yield();
+            if must_yield {
+                suspend(engine, cx)
+            } else {
+                engine.time_out(cx)
+            }
+            must_yield
+        });
+        if must_yield == Some(true) {
+            return Poll::Pending;
+        }
         // The future goes first, or tasks that spend tokio's budget could hold it up for good.
         let polled = both.future.poll(cx);
-        both.stream.keep_running(cx);
+        both.stream.drive(|engine| {
+            if !engine.tasks().is_finished() {
+                engine.tasks_mut().results.open();
+                engine.advance(cx, true, |_| false);
+            }
+            if polled.is_pending() {
+                suspend(engine, cx);
+            }
+        });
         polled
     }
 }

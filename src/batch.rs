@@ -1,12 +1,10 @@
-use crate::engine::{Engine, Setup, drop_on_panic};
-use crate::parts::clock::{Clock, HasTimer, Used};
-use crate::parts::output::{Gather, Output};
-use crate::parts::plan::{Timed, With, WithOutput};
-use crate::parts::policy::{Halt, Policy, Setting};
-use crate::parts::{Parts, Runnable};
-use core::fmt;
+use crate::chain::misuse::HasTimer;
+use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
+use crate::engine::Stage;
+use crate::outputs::Output;
 use core::pin::Pin;
 use core::task::{Context, Poll};
+use core::{fmt, mem};
 use futures::future::FusedFuture;
 use pin_project_lite::pin_project;
 
@@ -14,13 +12,14 @@ pin_project! {
     /// Tasks that run under one limit. Set options on it, then await it or make it a stream.
     ///
     /// The methods of [`IteratorExt`](crate::IteratorExt) and
-    /// [`TaskStreamExt`](crate::TaskStreamExt) make one. `P` stands for the chain of calls, and
-    /// can't be named: to return a batch from a function, write `impl Future<Output = …>`.
+    /// [`TaskStreamExt`](crate::TaskStreamExt) make one, and so does [`single`](crate::single). `P`
+    /// stands for the chain of calls, and can't be named: to return a batch from a function, write
+    /// `impl Future<Output = …>`.
     ///
     /// ```
     /// use futures_settle::IteratorExt;
     ///
-    /// let tasks = ["1", "x", "3"].iter().map(|text| || async { text.parse::<u8>() });
+    /// let tasks = ["1", "x", "3"].iter().map_task(|text| async { text.parse::<u8>() });
     /// let batch = tasks.settle_bounded(2).retries(1).on_progress(|p| println!("{} done", p.done));
     /// let results = smol::block_on(batch);
     ///
@@ -31,19 +30,20 @@ pin_project! {
     ///
     /// | To | Call |
     /// | --- | --- |
-    /// | retry | [`retries`](Self::retries), [`backoff`](Self::backoff), [`retry_if`](Self::retry_if), [`on_retry`](Self::on_retry) |
-    /// | spare a server | [`retry_after`](Self::retry_after), [`retry_budget`](Self::retry_budget), [`adaptive`](Self::adaptive) |
-    /// | bound an attempt | [`attempt_timeout`](Self::attempt_timeout), `catch_panics` |
-    /// | end early | [`cancel_on`](Self::cancel_on), [`stop_on`](Self::stop_on), [`stop_after_failures`](Self::stop_after_failures) |
-    /// | watch or reorder | [`on_progress`](Self::on_progress), [`priority_by`](Self::priority_by) |
-    /// | use another clock | [`timer`](Self::timer) |
+    /// | [retry](#retry) | [`retries`](Self::retries), [`backoff`](Self::backoff), [`retry_if`](Self::retry_if), [`retry_after`](Self::retry_after), [`retry_budget`](Self::retry_budget), [`retry_with`](Self::retry_with), [`on_retry`](Self::on_retry) |
+    /// | [spare a busy server](#spare-a-busy-server) | [`wait_out`](Self::wait_out), [`adaptive`](Self::adaptive) |
+    /// | [keep to known limits](#keep-to-known-limits) | [`rate_limit`](Self::rate_limit), [`rate_limit_by`](Self::rate_limit_by), [`limit_per_key`](Self::limit_per_key), [`rate_limit_per_key`](Self::rate_limit_per_key), [`backlog`](Self::backlog), [`with_permit`](Self::with_permit) |
+    /// | [bound a task](#bound-a-task) | [`attempt_timeout`](Self::attempt_timeout), [`task_timeout`](Self::task_timeout), `catch_panics`, [`timer`](Self::timer) |
+    /// | [end early](#end-early) | [`stop_on`](Self::stop_on), [`stop_after_failures`](Self::stop_after_failures), [`cancel_on`](Self::cancel_on) |
+    /// | [order, watch and take the results](#order-watch-and-take-the-results) | [`with_items`](Self::with_items), [`on_progress`](Self::on_progress), [`priority_by`](Self::priority_by), [`into_stream`](Self::into_stream), [`into_ordered_stream`](Self::into_ordered_stream) |
     ///
-    /// In their signatures, read `Batch<impl Like<…>>` as this batch with that option, and
-    /// `<… as Output>::Error` as your tasks' error type.
+    /// In their signatures, `P::Error` is your tasks' error type, and `Batch<impl Like<RetryIf<P, F>>>`
+    /// is this batch with `retry_if`. A bound such as `P::Retries: HasRetries` is a rule that the
+    /// method's text states, and whose compile error says what to write.
     ///
-    /// Retry options come after [`retries`](Self::retries), and a conversion to a stream comes
-    /// last. Otherwise order doesn't matter. Given twice, a value replaces the earlier one, while
-    /// all callbacks and signals act.
+    /// Order doesn't matter, unless a method says what it comes after, and a conversion to a stream
+    /// comes last. Given twice, a value replaces the earlier one, while all callbacks, signals,
+    /// rates and permits act.
     ///
     /// # Cancelling
     ///
@@ -58,79 +58,54 @@ pin_project! {
     // Options move the batch, so this keeps them from one that has been polled.
     #[project(!Unpin)]
     pub struct Batch<P: Parts> {
-        // `None` once it has completed or panicked.
-        engine: Option<Engine<P>>,
+        stage: Stage<P, StoreOf<P>>,
     }
 }
 
-impl<P: Runnable<Output: Gather, Clock: HasTimer>> Future for Batch<P> {
-    type Output = <P::Output as Gather>::Gathered;
+type StoreOf<P> = <<P as Parts>::Output as Output>::Store<OkOf<P>, ErrOf<P>>;
+
+impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> Future for Batch<P> {
+    type Output = <P::Output as Output>::Whole<OkOf<P>, ErrOf<P>, P::Halts>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let engine = self.project().engine;
-        let polled = drop_on_panic(engine, |engine| {
-            engine.advance(cx);
-            if engine.ledger.is_finished() {
-                let stopped = engine.ledger.halt() != Halt::No;
-                return Poll::Ready(engine.ledger.setup.output.finish(stopped));
+        let stage = self.project().stage;
+        let polled = stage.poll(StoreOf::<P>::default, |engine| {
+            engine.advance(cx, true, |_| false);
+            let tasks = engine.tasks_mut();
+            if tasks.is_finished() {
+                return Some((mem::take(&mut tasks.results), tasks.is_halted()));
             }
-            engine.suspend(cx);
-            Poll::Pending
+            engine.suspend(cx, None);
+            None
         });
         let polled = polled.expect("`Batch` polled after it completed or panicked");
-        if polled.is_ready() {
-            *engine = None;
-        }
-        polled
+        let Some((results, stopped)) = polled else { return Poll::Pending };
+        stage.end();
+        Poll::Ready(P::Output::finish::<_, _, P::Halts>(results, stopped))
     }
 }
 
-impl<P: Runnable<Output: Gather, Clock: HasTimer>> FusedFuture for Batch<P> {
+impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> FusedFuture for Batch<P> {
     fn is_terminated(&self) -> bool {
-        self.engine.is_none()
+        matches!(self.stage, Stage::Ended)
     }
 }
 
 impl<P: Parts> fmt::Debug for Batch<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Batch").field(&self.engine).finish()
+        f.debug_tuple("Batch").field(&self.stage).finish()
     }
 }
 
 impl<P: Parts> Batch<P> {
-    pub(crate) fn new(setup: Setup<P>) -> Self {
-        Self { engine: Some(Engine::new(setup)) }
+    pub(crate) fn new(setup: SetupOf<P>) -> Self {
+        Self { stage: Stage::Unpolled(setup) }
     }
 
-    pub(crate) fn into_setup(self) -> Setup<P> {
-        self.engine.expect("only a batch that was never pinned can be moved").ledger.setup
-    }
-}
-
-/// How options plug in.
-impl<P: Runnable> Batch<P> {
-    pub(crate) fn with<X>(self, piece: X) -> Batch<With<P, X>> {
-        let Setup { input, launch, output, clock, policy, limit } = self.into_setup();
-        Batch::new(Setup { input, launch, output, clock, policy: (policy, piece), limit })
-    }
-
-    pub(crate) fn without(self, setting: Setting) -> Self {
-        let mut setup = self.into_setup();
-        setup.policy.unset(setting);
-        Batch::new(setup)
-    }
-
-    pub(crate) fn with_output<X: Output>(
-        self,
-        make: impl FnOnce(usize) -> X,
-    ) -> Batch<WithOutput<P, X>> {
-        let Setup { input, launch, output: _, clock, policy, limit } = self.into_setup();
-        Batch::new(Setup { input, launch, output: make(limit), clock, policy, limit })
-    }
-
-    pub(crate) fn using_timer(self) -> Batch<Timed<P>> {
-        let Setup { input, launch, output, clock, policy, limit } = self.into_setup();
-        let clock = Used(clock.into_timer());
-        Batch::new(Setup { input, launch, output, clock, policy, limit })
+    pub(crate) fn into_setup(self) -> SetupOf<P> {
+        match self.stage {
+            Stage::Unpolled(setup) => setup,
+            _ => unreachable!("only a batch that was never pinned can be moved"),
+        }
     }
 }

@@ -15,13 +15,15 @@
 //! ```
 
 use crate::batch::Batch;
+use crate::chain::Like;
+use crate::chain::with::NoOptions;
 use crate::ext::IteratorExt;
-use crate::outputs::join::Join;
-use crate::parts::input::FromIter;
-use crate::parts::launch::{Once, Task};
-use crate::parts::plan::{Fresh, Like};
+use crate::input::FromIter;
+use crate::outputs::Join;
 use crate::sync::Arc;
+use crate::task::Task;
 use alloc::vec::Vec;
+use core::convert::Infallible;
 use core::pin::Pin;
 use core::task::{Context, Poll, ready};
 use core::{fmt, iter};
@@ -38,7 +40,7 @@ use spin::mutex::SpinMutex;
 /// ```
 pub fn serial<I, K, T, F, R>(
     tasks: impl IntoIterator<IntoIter = I>,
-) -> Batch<impl Like<Fresh<FromIter<I>, Once<K, T, F>, Join<R>>>>
+) -> Batch<impl Like<NoOptions<Join, FromIter<I>, K, T, F, R, Infallible>>>
 where
     I: Iterator<Item = T>,
     T: Task<K, Future = F>,
@@ -56,7 +58,7 @@ where
 /// ```
 pub fn parallel<I, K, T, F, R>(
     tasks: impl IntoIterator<IntoIter = I>,
-) -> Batch<impl Like<Fresh<FromIter<I>, Once<K, T, F>, Join<R>>>>
+) -> Batch<impl Like<NoOptions<Join, FromIter<I>, K, T, F, R, Infallible>>>
 where
     I: Iterator<Item = T>,
     T: Task<K, Future = F>,

@@ -1,40 +1,66 @@
 //! The methods that start a chain.
 
 use crate::batch::Batch;
-use crate::engine::Setup;
-use crate::outputs::IsResult;
-use crate::outputs::join::Join;
-use crate::outputs::settle::{RunsToEnd, Settle};
-use crate::outputs::try_all::TryAll;
-use crate::parts::clock::{DefaultTimer, Unused};
-use crate::parts::input::{FromIter, FromStream};
-use crate::parts::launch::{Once, Task};
-use crate::parts::output::Output;
-use crate::parts::plan::{Fresh, Like};
+use crate::chain::misuse::{CloneForEachAttempt, IsResult};
+use crate::chain::with::NoOptions;
+use crate::chain::{Like, Settings, Setup};
+use crate::input::{FromIter, FromStream};
+use crate::outputs::{Join, Output, Settle, Single, TryAll};
+use crate::task::{ItemTask, Task};
+use crate::timer::DefaultTimer;
 use alloc::boxed::Box;
-use core::marker::PhantomData;
-use futures::Stream;
+use core::convert::Infallible;
+use core::iter;
+use futures::{Stream, StreamExt};
 
-fn start<I, K, T, F, O: Output + Default>(
+fn start<O: Output, I, K, T, F, V, E>(
     input: I,
     limit: usize,
-) -> Batch<Fresh<I, Once<K, T, F>, O>> {
-    let (launch, clock) = (Once(PhantomData), Unused(DefaultTimer));
+) -> Batch<NoOptions<O, I, K, T, F, V, E>> {
     Batch::new(Setup {
         input,
-        launch,
-        output: O::default(),
-        clock,
-        policy: (),
-        limit: limit.max(1),
+        timer: DefaultTimer,
+        rules: (),
+        observers: (),
+        signals: (),
+        measures: (),
+        permits: (),
+        to_error: None,
+        settings: Settings::new(limit),
     })
+}
+
+/// A batch of one, which gives the task's own `Result`. It has the options of
+/// [`try_all_bounded`](IteratorExt::try_all_bounded).
+///
+/// To be retried, the task must be a closure. A result that came before a cancel is kept.
+///
+/// ```
+/// use futures_settle::single;
+///
+/// let mut calls = 0;
+/// let flaky = || {
+///     calls += 1;
+///     std::future::ready(if calls < 3 { Err("busy") } else { Ok(calls) })
+/// };
+/// assert_eq!(smol::block_on(single(flaky).retries(5)), Ok(3));
+/// ```
+#[doc(alias = "retry")]
+pub fn single<K, T, F, V, E>(
+    task: T,
+) -> Batch<impl Like<NoOptions<Single, FromIter<iter::Once<T>>, K, T, F, V, E>>>
+where
+    T: Task<K, Future = F, Output: IsResult>,
+    F: Future<Output = Result<V, E>>,
+{
+    start::<Single, _, K, T, F, V, E>(FromIter(iter::once(task)), 1)
 }
 
 /// Runs the tasks of any iterator, at most `limit` at a time.
 ///
-/// A task is a future, or a *factory*: a closure that makes one. Only a factory can be retried.
-/// A task is taken from the iterator when it starts, and no sooner. A limit of 0 means 1, and
-/// `usize::MAX` means no limit.
+/// A task comes from [`map_task`](Self::map_task), or is a future, or a *factory*: a closure that
+/// makes one. A plain future can't be retried. Tasks are taken from the iterator as there is room
+/// for them. A limit of 0 means 1, and `usize::MAX` means no limit.
 ///
 /// ```
 /// use futures_settle::IteratorExt;
@@ -42,6 +68,8 @@ fn start<I, K, T, F, O: Output + Default>(
 /// async fn double(n: u32) -> u32 { n * 2 }
 ///
 /// # smol::block_on(async {
+/// assert_eq!((1..4).map_task(double).join_bounded(2).await, [2, 4, 6]);
+///
 /// let futures = (1..4).map(double);
 /// assert_eq!(futures.join_bounded(2).await, [2, 4, 6]);
 ///
@@ -50,6 +78,32 @@ fn start<I, K, T, F, O: Output + Default>(
 /// # });
 /// ```
 pub trait IteratorExt: Iterator + Sized {
+    /// Makes a task of each item, whose every attempt is `work.clone()(item.clone())`.
+    ///
+    /// Such tasks can be retried, and the options can see their items. State that the attempts
+    /// share goes by reference or in an `Arc`, and so does an item that is costly to clone.
+    ///
+    /// ```
+    /// # use futures_settle::IteratorExt;
+    /// async fn upload(folder: &str, name: String) -> std::io::Result<String> {
+    ///     Ok(format!("{folder}/{name}"))
+    /// }
+    ///
+    /// let (folder, names) = (String::from("photos"), vec![String::from("cat")]);
+    /// let tasks = names.into_iter().map_task(|name| upload(&folder, name));
+    /// let paths = smol::block_on(tasks.try_all_bounded(8).retries(3));
+    /// assert_eq!(paths.unwrap(), ["photos/cat"]);
+    /// ```
+    fn map_task<I, W, F>(self, work: W) -> impl Iterator<Item = ItemTask<I, W, F>>
+    where
+        Self: Iterator<Item = I>,
+        I: CloneForEachAttempt,
+        W: FnOnce(I) -> F + CloneForEachAttempt,
+        F: Future,
+    {
+        self.map(move |item| ItemTask::new(item, work.clone()))
+    }
+
     /// Runs every task, and gives a `Vec<Result<T, E>>` in input order.
     ///
     /// ```
@@ -62,13 +116,13 @@ pub trait IteratorExt: Iterator + Sized {
     fn settle_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, Settle<V, E, RunsToEnd>>>>
+    ) -> Batch<impl Like<NoOptions<Settle, FromIter<Self>, K, T, F, V, E>>>
     where
         Self: Iterator<Item = T>,
         T: Task<K, Future = F, Output: IsResult>,
         F: Future<Output = Result<V, E>>,
     {
-        start(FromIter(self), limit)
+        start::<Settle, _, K, T, F, V, E>(FromIter(self), limit)
     }
 
     /// Gives a `Result<Vec<T>, E>`: every value in input order, or the first error in time.
@@ -89,19 +143,19 @@ pub trait IteratorExt: Iterator + Sized {
     fn try_all_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, TryAll<V, E>>>>
+    ) -> Batch<impl Like<NoOptions<TryAll, FromIter<Self>, K, T, F, V, E>>>
     where
         Self: Iterator<Item = T>,
         T: Task<K, Future = F, Output: IsResult>,
         F: Future<Output = Result<V, E>>,
     {
-        start(FromIter(self), limit)
+        start::<TryAll, _, K, T, F, V, E>(FromIter(self), limit)
     }
 
     /// Runs tasks that give any `T`, and gives a `Vec<T>` in input order.
     ///
-    /// Its only options are [`on_progress`](Batch::on_progress) and
-    /// [`priority_by`](Batch::priority_by).
+    /// Its options are those that [keep to known limits](Batch#keep-to-known-limits),
+    /// [`on_progress`](Batch::on_progress) and [`priority_by`](Batch::priority_by).
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
@@ -112,13 +166,13 @@ pub trait IteratorExt: Iterator + Sized {
     fn join_bounded<K, T, F, R>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromIter<Self>, Once<K, T, F>, Join<R>>>>
+    ) -> Batch<impl Like<NoOptions<Join, FromIter<Self>, K, T, F, R, Infallible>>>
     where
         Self: Iterator<Item = T>,
         T: Task<K, Future = F>,
         F: Future<Output = R>,
     {
-        start(FromIter(self), limit)
+        start::<Join, _, K, T, F, R, Infallible>(FromIter(self), limit)
     }
 }
 
@@ -139,6 +193,23 @@ impl<I: Iterator> IteratorExt for I {}
 /// assert_eq!(smol::block_on(numbers.join_bounded(2)), [2, 4, 6]);
 /// ```
 pub trait TaskStreamExt: Stream + Sized {
+    /// Like [`IteratorExt::map_task`].
+    ///
+    /// ```
+    /// # use futures_settle::TaskStreamExt;
+    /// let tasks = futures::stream::iter(1..4).map_task(|n| async move { n * 2 });
+    /// assert_eq!(smol::block_on(tasks.join_bounded(2)), [2, 4, 6]);
+    /// ```
+    fn map_task<I, W, F>(self, work: W) -> impl Stream<Item = ItemTask<I, W, F>>
+    where
+        Self: Stream<Item = I>,
+        I: CloneForEachAttempt,
+        W: FnOnce(I) -> F + CloneForEachAttempt,
+        F: Future,
+    {
+        self.map(move |item| ItemTask::new(item, work.clone()))
+    }
+
     /// Like [`IteratorExt::settle_bounded`].
     ///
     /// ```
@@ -150,13 +221,13 @@ pub trait TaskStreamExt: Stream + Sized {
     fn settle_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, Settle<V, E, RunsToEnd>>>>
+    ) -> Batch<impl Like<NoOptions<Settle, FromStream<Self>, K, T, F, V, E>>>
     where
         Self: Stream<Item = T>,
         T: Task<K, Future = F, Output: IsResult>,
         F: Future<Output = Result<V, E>>,
     {
-        start(FromStream(Box::pin(self)), limit)
+        start::<Settle, _, K, T, F, V, E>(FromStream(Box::pin(self)), limit)
     }
 
     /// Like [`IteratorExt::try_all_bounded`].
@@ -171,13 +242,13 @@ pub trait TaskStreamExt: Stream + Sized {
     fn try_all_bounded<K, T, F, V, E>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, TryAll<V, E>>>>
+    ) -> Batch<impl Like<NoOptions<TryAll, FromStream<Self>, K, T, F, V, E>>>
     where
         Self: Stream<Item = T>,
         T: Task<K, Future = F, Output: IsResult>,
         F: Future<Output = Result<V, E>>,
     {
-        start(FromStream(Box::pin(self)), limit)
+        start::<TryAll, _, K, T, F, V, E>(FromStream(Box::pin(self)), limit)
     }
 
     /// Like [`IteratorExt::join_bounded`].
@@ -191,13 +262,13 @@ pub trait TaskStreamExt: Stream + Sized {
     fn join_bounded<K, T, F, R>(
         self,
         limit: usize,
-    ) -> Batch<impl Like<Fresh<FromStream<Self>, Once<K, T, F>, Join<R>>>>
+    ) -> Batch<impl Like<NoOptions<Join, FromStream<Self>, K, T, F, R, Infallible>>>
     where
         Self: Stream<Item = T>,
         T: Task<K, Future = F>,
         F: Future<Output = R>,
     {
-        start(FromStream(Box::pin(self)), limit)
+        start::<Join, _, K, T, F, R, Infallible>(FromStream(Box::pin(self)), limit)
     }
 }
 

@@ -54,20 +54,34 @@ extern crate alloc;
 extern crate std;
 
 // Each group imports only from those above it.
+mod backoff;
 mod error;
+mod flag;
+mod storage;
 mod sync;
 
-mod parts;
+mod input;
+mod launch;
+mod limits;
+mod outputs;
+mod slots;
+mod task;
+mod timer;
+
+mod hooks;
+mod retry_budget;
+mod retry_policy;
+
+mod chain;
 
 mod engine;
-mod outputs;
 
 mod batch;
+mod stream;
 
 mod alongside;
 mod ext;
 mod options;
-mod stream;
 
 pub mod compose;
 #[cfg(feature = "std")]
@@ -77,13 +91,14 @@ mod scheduler;
 mod manual;
 
 pub use alongside::Alongside;
+pub use backoff::Backoff;
 pub use batch::Batch;
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
-pub use ext::{IteratorExt, TaskStreamExt};
-pub use options::{Backoff, Progress};
-pub use outputs::settle::Partial;
-pub use parts::output::Settled;
-pub use parts::policy::Retrying;
+pub use ext::{IteratorExt, TaskStreamExt, single};
+pub use hooks::observers::{Progress, Retrying};
+pub use limits::Rate;
+pub use outputs::{Partial, Settled};
+pub use retry_policy::RetryPolicy;
 #[cfg(feature = "std")]
 pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;

@@ -1,141 +1,244 @@
-//! The one poll loop: input → lanes → output.
+//! The one poll loop: input → waiting tasks → slots → results.
 
-mod berths;
-mod lanes;
-mod ledger;
-mod slot;
+mod attempt;
+mod budget;
+mod deadlines;
+mod halt;
+#[cfg(feature = "std")]
+mod panics;
+mod stage;
+mod start;
+mod tasks;
+mod timeouts;
+mod timers;
+mod trace;
 
-pub(crate) use ledger::Setup;
+pub(crate) use stage::Stage;
+pub(crate) use tasks::Tasks;
 
-use crate::error::Interrupted;
-use crate::parts::input::Input;
-use crate::parts::output::{Output, Settled};
-use crate::parts::policy::{Halt, Policy};
-use crate::parts::{Parts, Runnable};
-use alloc::vec::Vec;
-use core::task::Context;
-use core::{fmt, iter, mem};
-use lanes::Lanes;
-use ledger::{BUDGET, Ledger};
+use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
+use crate::flag::Flag;
+use crate::hooks::measures::Measure;
+use crate::hooks::permits::Permits;
+use crate::hooks::signals::Halt;
+use crate::outputs::Store;
+use crate::slots::{Groups, HasSlots, Set, Slots};
+use alloc::boxed::Box;
+use core::task::{Context, Poll};
+use tasks::{RunningOf, Supply};
 
-pub(crate) struct Engine<P: Parts> {
-    /// Made at the first poll. It comes first so that tasks are dropped before their input.
-    lanes: Option<Lanes<P>>,
-    pub(crate) ledger: Ledger<P>,
+/// Memory is given back once the load has fallen to this share of its peak, so that a load that
+/// only wavers doesn't allocate over and over.
+const TRIM_AT_ONE_IN: usize = 4;
+const SMALLEST_PEAK_TO_TRIM: usize = 64;
+
+/// A batch from its first poll on. Its results go to `S`.
+pub(crate) struct Engine<P: Parts, S> {
+    set: Set<State<P, S>>,
 }
 
-impl<P: Parts> Engine<P> {
-    pub(crate) fn new(setup: Setup<P>) -> Self {
-        Self { lanes: None, ledger: Ledger::new(setup) }
+struct State<P: Parts, S> {
+    slots: Slots<P::Attempt, RunningOf<P>>,
+    tasks: Tasks<P, S>,
+    /// The halt that has been acted on.
+    obeyed: Halt,
+    tries_for_a_fresh_poll: u8,
+    /// The highest load since memory was last given back.
+    peak: usize,
+}
+
+impl<P: Parts, S> Engine<P, S> {
+    #[inline]
+    pub(crate) fn tasks(&self) -> &Tasks<P, S> {
+        &self.set.owner().tasks
+    }
+
+    #[inline]
+    pub(crate) fn tasks_mut(&mut self) -> &mut Tasks<P, S> {
+        &mut self.set.owner_mut().tasks
     }
 }
 
-impl<P: Runnable> Engine<P> {
-    /// Runs what was woken, and starts what has room, as far as the budget goes.
-    #[inline]
-    pub(crate) fn advance(&mut self, cx: &mut Context<'_>) {
-        let Some((lanes, ledger)) = self.resume(cx) else { return };
-        loop {
-            lanes.run_woken(ledger, cx);
-            lanes.berths.fill(ledger);
-            obey_halt(lanes, ledger);
-            if !lanes.grow(ledger) || ledger.budget == 0 {
-                return;
-            }
-        }
-    }
-
-    /// The cheap part of `advance`, which leaves woken lanes for later.
-    #[inline]
-    pub(crate) fn top_up(&mut self, cx: &Context<'_>) {
-        if let Some((lanes, ledger)) = self.resume(cx) {
-            lanes.berths.fill(ledger);
-        }
-    }
-
-    /// What comes before any task is polled. `None` if nothing is left to run.
-    #[inline]
-    fn resume(&mut self, cx: &Context<'_>) -> Option<(&mut Lanes<P>, &mut Ledger<P>)> {
-        let Self { lanes, ledger } = self;
-        if ledger.is_finished() {
-            return None;
-        }
-        let lanes = lanes.get_or_insert_with(|| {
-            ledger.begin();
-            Lanes::new()
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
+    fn new(setup: SetupOf<P>, results: S) -> Self {
+        let mut state = Box::new(State {
+            slots: Slots::new(),
+            tasks: Tasks::new(setup, results),
+            obeyed: Halt::No,
+            tries_for_a_fresh_poll: 0,
+            peak: 0,
         });
-        ledger.setup.policy.watch(cx.waker());
-        obey_halt(lanes, ledger);
-        Some((lanes, ledger))
+        state.tasks.begin();
+        Self { set: Set::new(state) }
     }
 
+    /// Runs rounds until nothing is left to do, the budget is spent, or the results are `enough`.
+    /// Without `look`, woken attempts are left for later, and one round must be enough.
+    #[inline]
+    pub(crate) fn advance(
+        &mut self,
+        cx: &mut Context<'_>,
+        look: bool,
+        enough: impl Fn(&S) -> bool,
+    ) {
+        self.set.begin_poll();
+        let state = self.set.owner_mut();
+        let resumed = state.tasks.budget.resumed;
+        let _nesting = state.tasks.budget.begin_poll();
+        state.begin_poll(cx, resumed);
+
+        let mut may_rest = false;
+        loop {
+            if P::Timed::ON {
+                let state = self.set.owner_mut();
+                state.tasks.end_sleeps(cx, may_rest);
+                state.time_out(false);
+            }
+            if look {
+                self.set.poll(cx, may_rest);
+            }
+            let state = self.set.owner_mut();
+            state.fill();
+
+            let tasks = &mut state.tasks;
+            if enough(&tasks.results) || tasks.is_finished() || !tasks.budget.allows_another_round()
+            {
+                break;
+            }
+            if !(P::Timed::ON && tasks.timers.needs_poll() || self.set.needs_poll()) {
+                break;
+            }
+            self.tasks_mut().budget.spend();
+            may_rest = true;
+        }
+        self.tasks_mut().budget.end_poll();
+    }
+
+    /// For a caller that has something of its own to poll before it calls `advance`.
+    pub(crate) fn time_out(&mut self, cx: &mut Context<'_>) {
+        let state = self.set.owner_mut();
+        let resumed = state.tasks.budget.resumed;
+        let _nesting = state.tasks.budget.begin_poll();
+        state.begin_poll(cx, resumed);
+        state.tasks.budget.spend();
+    }
+
+    #[inline]
     pub(crate) fn must_yield(&self) -> bool {
-        self.ledger.budget == 0
+        self.tasks().budget.is_spent()
     }
 
     /// To be called before returning `Pending`. If work was put off, it asks for another poll.
-    pub(crate) fn suspend(&mut self, cx: &Context<'_>) {
-        if mem::replace(&mut self.ledger.budget, BUDGET) == 0 {
+    ///
+    /// `unyielded` counts a stream's results. They are its load too, since a task follows each.
+    pub(crate) fn suspend(&mut self, cx: &Context<'_>, unyielded: Option<usize>) {
+        let state = self.set.owner_mut();
+        let mut poll_again = state.tasks.budget.renew();
+        let sleeps = if P::Timed::ON { state.tasks.timers.len() } else { 0 };
+        let load = sleeps + unyielded.unwrap_or(state.tasks.unsettled);
+        state.peak = state.peak.max(load);
+        // An awaited batch that is only busy has just started fewer than it soon will.
+        let load_is_known = unyielded.is_some() || !poll_again;
+        if load_is_known && state.peak > SMALLEST_PEAK_TO_TRIM.max(load * TRIM_AT_ONE_IN) {
+            state.peak = load;
+            state.trim();
+            self.set.forget_groups();
+            poll_again = true;
+        }
+        if poll_again {
             cx.waker().wake_by_ref();
         }
     }
 }
 
-/// Polls the signals, and settles the tasks that a new stop or cancel ends.
-#[inline]
-fn obey_halt<P: Runnable>(lanes: &mut Lanes<P>, ledger: &mut Ledger<P>) {
-    // Once `try_all_bounded` has its error, the other tasks are dropped and not settled.
-    if !P::Policy::CAN_HALT || ledger.setup.output.has_failed() {
-        return;
-    }
-    let halt = ledger.poll_halt();
-    if halt == mem::replace(&mut ledger.obeyed, halt) {
-        return;
-    }
-    let cancelled = || Ledger::<P>::error_for(Interrupted::Cancelled);
-    let mut ended: Vec<_> = lanes.slots().filter_map(|slot| slot.interrupt(halt)).collect();
-    ledger.unsettled -= ended.len();
-    if halt == Halt::Cancel && !ledger.input_ended() {
-        ledger.setup.output.cut_short(cancelled);
-        let unstarted = iter::from_fn(|| ledger.setup.input.discard_unstarted());
-        ended.extend(unstarted.map(|index| Settled {
-            index,
-            attempts: 0,
-            result: Err(cancelled()),
-        }));
-    }
-    ended.sort_unstable_by_key(|settled| settled.index);
-    for settled in ended {
-        ledger.record(settled);
-    }
-}
-
-/// Runs `poll`, and drops the engine with all its tasks if that panics.
-#[inline]
-pub(crate) fn drop_on_panic<P: Parts, R>(
-    engine: &mut Option<Engine<P>>,
-    poll: impl FnOnce(&mut Engine<P>) -> R,
-) -> Option<R> {
-    struct Clear<'a, T>(&'a mut Option<T>);
-
-    impl<T> Drop for Clear<'_, T> {
-        fn drop(&mut self) {
-            *self.0 = None;
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
+    /// What comes before any task is polled.
+    #[inline]
+    fn begin_poll(&mut self, cx: &Context<'_>, resumed: bool) {
+        let tasks = &mut self.tasks;
+        if Tasks::<P, S>::NEEDS_WAKER {
+            tasks.waker.clone_from(cx.waker());
+            if tasks.supply == Supply::Pending {
+                tasks.supply = Supply::Open;
+            }
+        }
+        if P::Halts::ON {
+            self.obey_halt();
+        }
+        if P::Timed::ON {
+            self.tasks.timers.begin_poll();
+            if resumed {
+                self.time_out(true);
+            }
         }
     }
 
-    let guard = Clear(engine);
-    let polled = guard.0.as_mut().map(poll);
-    mem::forget(guard);
-    polled
+    /// Starts attempts in vacant slots, for as long as anyone may start.
+    #[inline]
+    fn fill(&mut self) {
+        let Self { slots, tasks, .. } = self;
+        loop {
+            if !tasks.may_start() {
+                if P::Paced::ON {
+                    tasks.permits.give_up();
+                }
+                break;
+            }
+            let (number, slot) = slots.vacant();
+            if !tasks.run(number, slot, None) {
+                break;
+            }
+            slots.occupy(number);
+        }
+        if P::Halts::ON {
+            self.obey_halt();
+        }
+        if P::Timed::ON || P::Keyed::ON {
+            self.tasks.end_round();
+        }
+    }
+
+    #[cold]
+    fn trim(&mut self) {
+        self.slots.trim();
+        let tasks = &mut self.tasks;
+        tasks.results.trim();
+        if Tasks::<P, S>::WAITS {
+            tasks.waiting.trim();
+            tasks.timers.trim();
+            tasks.attempt_deadlines.trim();
+            tasks.task_deadlines.trim();
+            tasks.measures.trim();
+            if let Some(limits) = &mut tasks.limits {
+                limits.trim();
+            }
+        }
+    }
 }
 
-impl<P: Parts> fmt::Debug for Engine<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tasks")
-            .field("limit", &self.ledger.setup.limit)
-            .field("taken", &self.ledger.taken)
-            .field("unsettled", &self.ledger.unsettled)
-            .finish_non_exhaustive()
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> HasSlots for State<P, S> {
+    #[inline]
+    fn groups(&mut self) -> &mut Groups {
+        &mut self.slots.groups
+    }
+
+    /// A slot whose attempt ends takes the next one in place.
+    fn poll_woken(&mut self) {
+        let Self { slots, tasks, .. } = self;
+        while !tasks.is_aborted() && tasks.budget.may_serve() {
+            let Some(number) = slots.groups.next_woken() else { return };
+            tasks.budget.serve();
+            let Some(mut slot) = slots.get(number) else { continue };
+            if P::Timed::ON {
+                slot.as_mut().project().tag.was_woken = true;
+            }
+            let polled = tasks.poll_attempt(slot.as_mut());
+            tasks.budget.lose_freshness();
+            if let Poll::Ready(result) = polled {
+                if !tasks.run(number, slot, Some(result)) {
+                    slots.vacate(number);
+                }
+            }
+        }
     }
 }

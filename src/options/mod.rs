@@ -1,28 +1,20 @@
-//! The options. Each file adds its method to `Batch`, and holds the piece that the engine asks.
+//! The methods of `Batch`, one file for each purpose. Rustdoc shows them in this order.
 
-mod adaptive;
-mod backoff;
-#[cfg(feature = "std")]
-mod catch_panics;
-mod on_retry;
-mod priority;
-mod progress;
-mod retries;
-mod retry_after;
-mod retry_budget;
-mod retry_if;
-mod signal;
-mod stop_after_failures;
-mod timeout;
-mod timer;
+mod retry;
 
-pub use backoff::Backoff;
-pub use progress::Progress;
+mod busy;
+
+mod pacing;
+
+mod timeouts;
+
+mod ending;
+
+mod results;
 
 /// What every option's `impl` block names.
 mod prelude {
     pub(super) use crate::batch::Batch;
-    pub(super) use crate::parts::plan::{Like, With};
-    pub(super) use crate::parts::policy::Policy;
-    pub(super) use crate::parts::{ErrorOf, Runnable};
+    pub(super) use crate::chain::misuse::*;
+    pub(super) use crate::chain::{Chain, Like, with};
 }

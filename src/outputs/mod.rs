@@ -1,54 +1,90 @@
-//! The outputs: all that the three methods and the two streams differ in.
+//! Where results go: all that the methods that start a chain, and the two streams, differ in.
 
-pub(crate) mod join;
 mod places;
 mod results;
-pub(crate) mod settle;
-pub(crate) mod try_all;
-pub(crate) mod window;
+mod settle;
+mod single;
+mod try_all;
+mod window;
 
-use crate::parts::Parts;
-use crate::parts::output::Output;
+pub use settle::{Partial, Settle};
+pub use single::Single;
+pub use try_all::{Join, TryAll};
+pub(crate) use window::{Order, Window};
 
-pub(crate) type Cancellable<P> = <<P as Parts>::Output as Fallible>::Cancellable;
-pub(crate) type Stoppable<P> = <<P as Parts>::Output as Settles>::Stoppable;
+use crate::flag::Flag;
 
-/// Only here for its compile error, which names the method for other types.
-#[diagnostic::on_unimplemented(
-    message = "these tasks give `{Self}`, but this method needs a `Result`",
-    label = "for tasks that can't fail, use `.join_bounded(limit)`"
-)]
-pub trait IsResult {}
-
-#[diagnostic::do_not_recommend]
-impl<T, E> IsResult for Result<T, E> {}
-
-/// An output that knows a failed task from a good one.
-#[diagnostic::on_unimplemented(
-    message = "`join_bounded` has only the options `on_progress` and `priority_by`",
-    label = "this option needs tasks that can fail",
-    note = "have the tasks give a `Result`, and use `settle_bounded` or `try_all_bounded`"
-)]
-pub trait Fallible: Output {
-    /// What it becomes once it can be cancelled.
-    type Cancellable: Output<Raw = Self::Raw, Error = Self::Error> + Default;
+/// A task that has settled, as a [`BatchStream`](crate::BatchStream) yields it.
+///
+/// ```
+/// # use futures::StreamExt;
+/// # use futures_settle::{IteratorExt, Settled};
+/// # smol::block_on(async {
+/// let tasks = ["7"].into_iter().map(|text| async { text.parse::<u8>() });
+/// let mut results = tasks.settle_bounded(4).into_stream();
+///
+/// let Settled { index, attempts, result, .. } = results.next().await.unwrap();
+/// assert_eq!((index, attempts, result), (0, 1, Ok(7)));
+/// # });
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settled<T, E> {
+    /// The task's position in the input, from 0. It wraps after `usize::MAX`.
+    pub index: usize,
+    /// How many attempts were started.
+    pub attempts: u32,
+    /// The result of the last attempt, or the reason why it has none.
+    pub result: Result<T, E>,
+    /// Whether the batch ended the task while it might yet have succeeded: a cancel dropped it, it
+    /// never started, or a stop or an empty budget denied it a retry. A timeout is not that.
+    pub cut_short: bool,
 }
 
-/// An output that gives each task's own result.
-#[diagnostic::on_unimplemented(
-    message = "stop options and streams of results work only with `settle_bounded`",
-    label = "start this chain with `.settle_bounded(limit)`",
-    note = "to end a `try_all_bounded` early, use `.cancel_on(signal)`"
-)]
-pub trait Settles: Output<Raw = Result<<Self as Output>::Value, <Self as Output>::Error>> {
-    /// What it becomes once it can be stopped.
-    type Stoppable: Output<Raw = Self::Raw, Error = Self::Error> + Default;
+/// What a batch gives when it is awaited.
+pub trait Output {
+    /// What an attempt gives.
+    type Raw<V, E>;
+    type Store<V, E>: Store<V, E> + Default;
+    /// What the caller gets. `Halts` says whether the batch may end early.
+    type Whole<V, E, Halts: Flag>;
+
+    fn to_result<V, E>(raw: Self::Raw<V, E>) -> Result<V, E>;
+
+    fn finish<V, E, Halts: Flag>(
+        store: Self::Store<V, E>,
+        stopped: bool,
+    ) -> Self::Whole<V, E, Halts>;
 }
 
-/// An output that can't end with a gap among its tasks.
-#[diagnostic::on_unimplemented(
-    message = "`.priority_by` can't be combined with `.stop_on` or `.stop_after_failures`",
-    label = "a stop leaves the unstarted tasks in the input, but this takes them all",
-    note = "sort the input yourself in place of `.priority_by`, or end the batch with `.cancel_on`"
-)]
-pub trait NeverStops {}
+/// Holds results until the caller gets them.
+pub trait Store<V, E> {
+    /// Called once, at the first poll. `expected` is a hint, and may be huge or false.
+    fn begin(&mut self, _expected: usize) {}
+
+    fn put(&mut self, settled: Settled<V, E>);
+
+    /// Called on a cancel that came before the input's end.
+    fn cancel(&mut self, _error: impl FnOnce() -> E) {}
+
+    /// Whether the outcome is fixed, so that no task matters any more.
+    #[inline]
+    fn is_decided(&self) -> bool {
+        false
+    }
+
+    /// Whether one more task may follow those already `taken`.
+    #[inline]
+    fn has_room(&self, _taken: usize) -> bool {
+        true
+    }
+
+    /// How many results count against the limit, as running attempts do.
+    #[inline]
+    fn slots_held(&self) -> usize {
+        0
+    }
+
+    /// Gives back the room of results that have moved on.
+    fn trim(&mut self) {}
+}

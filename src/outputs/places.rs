@@ -34,4 +34,8 @@ impl<R> Places<R> {
     pub(super) fn pop(&mut self) -> Option<R> {
         self.0.pop_front().flatten()
     }
+
+    pub(super) fn trim(&mut self) {
+        self.0.shrink_to_fit();
+    }
 }

@@ -37,7 +37,11 @@ impl<R> Results<R> {
         }
     }
 
-    pub(super) fn finish(&mut self) -> Vec<R> {
-        core::mem::take(&mut self.in_order)
+    pub(super) fn trim(&mut self) {
+        self.early.trim();
+    }
+
+    pub(super) fn finish(self) -> Vec<R> {
+        self.in_order
     }
 }

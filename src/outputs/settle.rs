@@ -1,8 +1,7 @@
 use super::results::Results;
-use super::{Fallible, NeverStops, Settles};
-use crate::parts::output::{Gather, Output, Settled};
+use super::{Output, Settled, Store};
+use crate::flag::Flag;
 use alloc::vec::Vec;
-use core::marker::PhantomData;
 
 /// What `settle_bounded` gives once it has [`cancel_on`](crate::Batch::cancel_on) or a stop option,
 /// so that a batch that was cut short can't pass for a complete one.
@@ -25,90 +24,61 @@ pub struct Partial<T, E> {
     pub results: Vec<Result<T, E>>,
     /// Whether a signal fired or the failure count was reached, even if no task was left by then.
     pub stopped: bool,
+    /// The indexes of the tasks that were [cut short](Settled::cut_short), in order: the ones to
+    /// resume. An empty retry budget puts tasks here even if the batch was not stopped.
+    pub cut_short: Vec<usize>,
 }
 
-/// The output of `settle_bounded`. `Ending` says how the batch may end.
-pub struct Settle<T, E, Ending>(Results<Result<T, E>>, PhantomData<Ending>);
+/// The output of `settle_bounded`.
+pub enum Settle {}
 
-pub enum RunsToEnd {}
-pub enum MayCancel {}
-pub enum MayStop {}
-
-pub trait Ending {
-    type Gathered<T, E>;
-    type OrCancel: Ending;
-
-    fn gather<T, E>(partial: Partial<T, E>) -> Self::Gathered<T, E>;
-}
-
-impl Ending for RunsToEnd {
-    type Gathered<T, E> = Vec<Result<T, E>>;
-    type OrCancel = MayCancel;
-
-    fn gather<T, E>(partial: Partial<T, E>) -> Vec<Result<T, E>> {
-        partial.results
-    }
-}
-
-impl Ending for MayCancel {
-    type Gathered<T, E> = Partial<T, E>;
-    type OrCancel = Self;
-
-    fn gather<T, E>(partial: Partial<T, E>) -> Partial<T, E> {
-        partial
-    }
-}
-
-impl Ending for MayStop {
-    type Gathered<T, E> = Partial<T, E>;
-    type OrCancel = Self;
-
-    fn gather<T, E>(partial: Partial<T, E>) -> Partial<T, E> {
-        partial
-    }
-}
-
-impl<T, E, X> Default for Settle<T, E, X> {
-    fn default() -> Self {
-        Self(Results::new(), PhantomData)
-    }
-}
-
-impl<T, E, X> Output for Settle<T, E, X> {
-    type Raw = Result<T, E>;
-    type Value = T;
-    type Error = E;
+impl Output for Settle {
+    type Raw<V, E> = Result<V, E>;
+    type Store<V, E> = AllResults<V, E>;
+    type Whole<V, E, Halts: Flag> = Halts::Either<Partial<V, E>, Vec<Result<V, E>>>;
 
     #[inline]
-    fn to_result(result: Result<T, E>) -> Result<T, E> {
+    fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
 
+    fn finish<V, E, Halts: Flag>(
+        store: AllResults<V, E>,
+        stopped: bool,
+    ) -> Self::Whole<V, E, Halts> {
+        let partial = |AllResults { results, mut cut_short }: AllResults<V, E>| {
+            cut_short.sort_unstable();
+            Partial { results: results.finish(), stopped, cut_short }
+        };
+        Halts::either(store, partial, |store| store.results.finish())
+    }
+}
+
+pub struct AllResults<V, E> {
+    results: Results<Result<V, E>>,
+    cut_short: Vec<usize>,
+}
+
+impl<V, E> Default for AllResults<V, E> {
+    fn default() -> Self {
+        Self { results: Results::new(), cut_short: Vec::new() }
+    }
+}
+
+impl<V, E> Store<V, E> for AllResults<V, E> {
     fn begin(&mut self, expected: usize) {
-        self.0.reserve(expected);
+        self.results.reserve(expected);
     }
 
     #[inline]
-    fn put(&mut self, settled: Settled<T, E>) {
-        self.0.put(settled.index, settled.result);
+    fn put(&mut self, settled: Settled<V, E>) {
+        if settled.cut_short {
+            self.cut_short.push(settled.index);
+        }
+        self.results.put(settled.index, settled.result);
+    }
+
+    fn trim(&mut self) {
+        self.results.trim();
     }
 }
-
-impl<T, E, X: Ending> Gather for Settle<T, E, X> {
-    type Gathered = X::Gathered<T, E>;
-
-    fn finish(&mut self, stopped: bool) -> Self::Gathered {
-        X::gather(Partial { results: self.0.finish(), stopped })
-    }
-}
-
-impl<T, E, X: Ending> Fallible for Settle<T, E, X> {
-    type Cancellable = Settle<T, E, X::OrCancel>;
-}
-
-impl<T, E, X> Settles for Settle<T, E, X> {
-    type Stoppable = Settle<T, E, MayStop>;
-}
-
-impl<T, E> NeverStops for Settle<T, E, RunsToEnd> {}
-impl<T, E> NeverStops for Settle<T, E, MayCancel> {}

@@ -1,62 +1,83 @@
 use super::results::Results;
-use super::{Fallible, NeverStops};
-use crate::parts::output::{Gather, Output, Settled};
+use super::{Output, Settled, Store};
+use crate::flag::Flag;
 use alloc::vec::Vec;
 
 /// The output of `try_all_bounded`.
-pub struct TryAll<T, E> {
-    values: Results<T>,
+pub enum TryAll {}
+
+impl Output for TryAll {
+    type Raw<V, E> = Result<V, E>;
+    type Store<V, E> = Values<V, E>;
+    type Whole<V, E, Halts: Flag> = Result<Vec<V>, E>;
+
+    #[inline]
+    fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
+        result
+    }
+
+    fn finish<V, E, Halts: Flag>(store: Values<V, E>, _: bool) -> Result<Vec<V>, E> {
+        match store.first_error {
+            Some(error) => Err(error),
+            None => Ok(store.values.finish()),
+        }
+    }
+}
+
+/// The output of `join_bounded`, whose tasks can't fail.
+pub enum Join {}
+
+impl Output for Join {
+    type Raw<V, E> = V;
+    type Store<V, E> = Values<V, E>;
+    type Whole<V, E, Halts: Flag> = Vec<V>;
+
+    #[inline]
+    fn to_result<V, E>(value: V) -> Result<V, E> {
+        Ok(value)
+    }
+
+    fn finish<V, E, Halts: Flag>(store: Values<V, E>, _: bool) -> Vec<V> {
+        store.values.finish()
+    }
+}
+
+pub struct Values<V, E> {
+    values: Results<V>,
     first_error: Option<E>,
 }
 
-impl<T, E> Default for TryAll<T, E> {
+impl<V, E> Default for Values<V, E> {
     fn default() -> Self {
         Self { values: Results::new(), first_error: None }
     }
 }
 
-impl<T, E> Output for TryAll<T, E> {
-    type Raw = Result<T, E>;
-    type Value = T;
-    type Error = E;
-
-    #[inline]
-    fn to_result(result: Result<T, E>) -> Result<T, E> {
-        result
-    }
-
+impl<V, E> Store<V, E> for Values<V, E> {
     fn begin(&mut self, expected: usize) {
         self.values.reserve(expected);
     }
 
     #[inline]
-    fn put(&mut self, settled: Settled<T, E>) {
+    fn put(&mut self, settled: Settled<V, E>) {
         match settled.result {
             Ok(value) => self.values.put(settled.index, value),
-            Err(error) => self.cut_short(|| error),
+            Err(error) => self.cancel(|| error),
         }
     }
 
-    fn cut_short(&mut self, error: impl FnOnce() -> E) {
-        self.first_error.get_or_insert_with(error);
+    fn cancel(&mut self, error: impl FnOnce() -> E) {
+        if self.first_error.is_none() {
+            self.first_error = Some(error());
+        }
     }
 
     #[inline]
-    fn has_failed(&self) -> bool {
+    fn is_decided(&self) -> bool {
         self.first_error.is_some()
     }
-}
 
-impl<T, E> Gather for TryAll<T, E> {
-    type Gathered = Result<Vec<T>, E>;
-
-    fn finish(&mut self, _: bool) -> Result<Vec<T>, E> {
-        self.first_error.take().map_or_else(|| Ok(self.values.finish()), Err)
+    fn trim(&mut self) {
+        self.values.trim();
     }
 }
-
-impl<T, E> Fallible for TryAll<T, E> {
-    type Cancellable = Self;
-}
-
-impl<T, E> NeverStops for TryAll<T, E> {}

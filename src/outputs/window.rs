@@ -1,41 +1,60 @@
 use super::places::Places;
-use crate::parts::output::{Output, Settled};
+use super::{Settled, Store};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
     AsSettled,
     AsTaken,
 }
 
-/// The output of both streams: it holds results until they are yielded.
-pub struct Window<T, E> {
-    order: Order,
-    size: usize,
-    /// Wraps, like the count of tasks taken.
-    yielded: usize,
-    waiting: Places<Settled<T, E>>,
-}
-
-/// Looking for woken lanes costs a third as much as a task. So while `BACKLOG` results wait, the
+/// Looking for woken slots costs about as much as a task. So while `PLENTY` results are there, the
 /// stream looks only once for every `RESULTS_PER_LOOK` that it yields.
-const BACKLOG: usize = 8;
+const PLENTY: usize = 8;
 const RESULTS_PER_LOOK: usize = 16;
 
-impl<T, E> Window<T, E> {
+/// A consumer that is this many results behind gets one new task for each result. Otherwise a wide
+/// window would fill with tasks that are quicker than their consumer.
+const FAR_BEHIND: usize = 256;
+
+/// The store of both streams: it holds results until they are yielded.
+pub(crate) struct Window<V, E> {
+    order: Order,
+    size: usize,
+    /// How many tasks may be taken and not yet yielded in this poll.
+    room: usize,
+    /// Wraps, like the count of tasks taken.
+    yielded: usize,
+    results: Places<Settled<V, E>>,
+}
+
+impl<V, E> Window<V, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
-        Self { order, size, yielded: 0, waiting: Places::new() }
+        Self { order, size, room: size, yielded: 0, results: Places::new() }
+    }
+
+    /// For a poll in which the consumer takes a result.
+    #[inline]
+    pub(crate) fn keep_in_step(&mut self, taken: usize, unsettled: usize) {
+        let outstanding = self.outstanding(taken);
+        let far_behind = outstanding - unsettled >= FAR_BEHIND && self.has_next();
+        self.room = if far_behind { self.size.min(outstanding + 1) } else { self.size };
+    }
+
+    /// For a poll in which the consumer is busy with something else.
+    pub(crate) fn open(&mut self) {
+        self.room = self.size;
     }
 
     #[inline]
     pub(crate) fn has_next(&self) -> bool {
-        self.waiting.has_next()
+        self.results.has_next()
     }
 
     /// Only after `has_next`.
     #[inline]
-    pub(crate) fn pop(&mut self) -> Option<Settled<T, E>> {
+    pub(crate) fn pop(&mut self) -> Option<Settled<V, E>> {
         self.yielded = self.yielded.wrapping_add(1);
-        self.waiting.pop()
+        self.results.pop()
     }
 
     /// How many of the tasks `taken` are still to be yielded.
@@ -46,32 +65,32 @@ impl<T, E> Window<T, E> {
 
     /// Whether the consumer has so much to go on with that the running tasks can wait for one poll.
     #[inline]
-    pub(crate) fn has_backlog(&self) -> bool {
-        self.yielded % RESULTS_PER_LOOK != 0 && self.waiting.len() >= BACKLOG && self.has_next()
+    pub(crate) fn has_plenty(&self) -> bool {
+        self.yielded % RESULTS_PER_LOOK != 0 && self.results.len() >= PLENTY && self.has_next()
     }
 }
 
-impl<T, E> Output for Window<T, E> {
-    type Raw = Result<T, E>;
-    type Value = T;
-    type Error = E;
-
+impl<V, E> Store<V, E> for Window<V, E> {
     #[inline]
-    fn to_result(result: Result<T, E>) -> Result<T, E> {
-        result
+    fn put(&mut self, settled: Settled<V, E>) {
+        let position = match self.order {
+            Order::AsSettled => self.results.len(),
+            Order::AsTaken => settled.index.wrapping_sub(self.yielded),
+        };
+        self.results.put(position, settled);
     }
 
     #[inline]
     fn has_room(&self, taken: usize) -> bool {
-        self.outstanding(taken) < self.size
+        self.outstanding(taken) < self.room
     }
 
     #[inline]
-    fn put(&mut self, settled: Settled<T, E>) {
-        let position = match self.order {
-            Order::AsSettled => self.waiting.len(),
-            Order::AsTaken => settled.index.wrapping_sub(self.yielded),
-        };
-        self.waiting.put(position, settled);
+    fn slots_held(&self) -> usize {
+        if self.order == Order::AsSettled { self.results.len() } else { 0 }
+    }
+
+    fn trim(&mut self) {
+        self.results.trim();
     }
 }

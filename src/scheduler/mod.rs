@@ -16,7 +16,7 @@ pub use full::SchedulerFull;
 pub use job::Job;
 pub use permit::Permit;
 
-use crate::parts::launch::Task;
+use crate::task::Task;
 use alloc::sync::Arc;
 use claim::Claim;
 use core::fmt;

@@ -4,13 +4,13 @@
 //! stays where `run` put it, and a factory shares its room with the future that it makes.
 
 use super::claim::Claim;
-use crate::parts::launch::{IsFactory, IsFuture, Task};
+use crate::task::{IsFactory, IsFuture, IsItem, Task};
 use core::marker::PhantomData;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
-/// `run` returns this as an opaque type, for the reason that [`plan`](crate::parts::plan) gives.
+/// `run` returns this as an opaque type, for the reason that [`chain`](crate::chain) gives.
 pub trait Work: Future {
     /// Drops the task, or its future.
     fn clear(self: Pin<&mut Self>);
@@ -44,6 +44,12 @@ impl<F> Kind<F, F> for IsFuture {
 impl<T, F> Kind<T, F> for IsFactory {
     fn lazy(factory: T) -> Lazy<Self, T, F> {
         Lazy::Unstarted { factory: Some(factory), kind: PhantomData }
+    }
+}
+
+impl<T, F> Kind<T, F> for IsItem {
+    fn lazy(task: T) -> Lazy<Self, T, F> {
+        Lazy::Unstarted { factory: Some(task), kind: PhantomData }
     }
 }
 

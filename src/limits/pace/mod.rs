@@ -222,6 +222,7 @@ impl Pace {
     }
 
     /// The gap between starts, how many attempts may run, and whether all starts are held.
+    #[cfg(any(feature = "tracing", test))]
     pub(crate) fn state(&self) -> (Duration, usize, bool) {
         (duration(self.speed.gap()), self.speed.at_once(), self.phase != Phase::Open)
     }

@@ -1,0 +1,130 @@
+//! The type of a chain of calls: the `P` of `Batch<P>`.
+//!
+//! Options that are plain values are fields of [`Settings`]. Only closures, futures and a few flags
+//! change the type, so that a chain compiles only the code that it uses, and misuse fails to compile.
+//!
+//! Inside `spawn`, rustc checks `Send` with every lifetime erased, and then can't prove a bound such
+//! as `Map<Iter<'_, T>, F>: Iterator`. It tries to whenever it resolves a projection: ours, in a
+//! field, or `Future::Output`, which `join!` stores. Two rules keep users clear of that error:
+//!
+//! - An impl that gives a stored type (`Parts`, `Keeps`, `Output`, `Flag`) asks nothing of users'
+//!   types. So a future's output, an item and a key are type parameters, and not projections.
+//! - A method returns `impl Like<…>`. That is a `Chain` by declaration, with nothing left to prove.
+
+pub(crate) mod misuse;
+mod setup;
+pub(crate) mod with;
+
+pub(crate) use setup::{Settings, Setup, SetupOf};
+
+use crate::flag::Flag;
+use crate::hooks::{
+    measures::Measure, observers::Observer, permits::Permits, rules::Rule, signals::Signals,
+};
+use crate::input::Input;
+use crate::launch::{Keeps, Launch};
+use crate::outputs::Output;
+use crate::timer::Timer;
+
+/// The types that a batch stores.
+pub trait Parts {
+    type Input;
+    type Task;
+    type Launch: Keeps;
+    type Attempt;
+    type Value;
+    type Error;
+    type Output: Output;
+
+    type Timer;
+    type Sleep;
+    type Rules;
+    type Observers;
+    type Signals;
+    type Measures;
+    type Permits;
+    type Permit;
+
+    /// `retries` has been called.
+    type Retries: Flag;
+    /// An option uses the timer.
+    type Timed: Flag;
+    /// A task may have to wait before its first attempt.
+    type Paced: Flag;
+    /// `limit_per_key` has been called.
+    type Keyed: Flag;
+    /// There is a stop option.
+    type Stops: Flag;
+    /// There is a stop option or a cancel.
+    type Halts: Flag;
+}
+
+pub(crate) type KeptOf<P> = <<P as Parts>::Launch as Keeps>::Kept<<P as Parts>::Task>;
+/// A value and an error as the caller gets them: with the item, if that was asked for.
+pub(crate) type OkOf<P> = <<P as Parts>::Launch as Keeps>::With<<P as Parts>::Value>;
+pub(crate) type ErrOf<P> = <<P as Parts>::Launch as Keeps>::With<<P as Parts>::Error>;
+pub(crate) type ResultOf<P> = Result<<P as Parts>::Value, <P as Parts>::Error>;
+
+/// Parts that fit together.
+pub trait Chain:
+    Parts<
+        Input: Input<Task = <Self as Parts>::Task>,
+        Launch: Launch<<Self as Parts>::Task, <Self as Parts>::Attempt>,
+        Attempt: Future<Output = RawOf<Self>>,
+        Timer: Timer<<Self as Parts>::Sleep>,
+        Sleep: Future,
+        Rules: Rule<<Self as Parts>::Error>,
+        Observers: Observer<<Self as Parts>::Error>,
+        Signals: Signals,
+        Measures: Measure<<Self as Parts>::Task>,
+        Permits: Permits<<Self as Parts>::Permit>,
+    >
+{
+}
+
+type RawOf<P> = <<P as Parts>::Output as Output>::Raw<<P as Parts>::Value, <P as Parts>::Error>;
+
+impl<P: Parts> Chain for P
+where
+    P::Input: Input<Task = P::Task>,
+    P::Launch: Launch<P::Task, P::Attempt>,
+    P::Attempt: Future<Output = RawOf<P>>,
+    P::Timer: Timer<P::Sleep>,
+    P::Sleep: Future,
+    P::Rules: Rule<P::Error>,
+    P::Observers: Observer<P::Error>,
+    P::Signals: Signals,
+    P::Measures: Measure<P::Task>,
+    P::Permits: Permits<P::Permit>,
+{
+}
+
+/// The same parts as `P`, known to fit together.
+pub trait Like<P: Parts>:
+    Chain<
+        Input = P::Input,
+        Task = P::Task,
+        Launch = P::Launch,
+        Attempt = P::Attempt,
+        Value = P::Value,
+        Error = P::Error,
+        Output = P::Output,
+        Timer = P::Timer,
+        Sleep = P::Sleep,
+        Rules = P::Rules,
+        Observers = P::Observers,
+        Signals = P::Signals,
+        Measures = P::Measures,
+        Permits = P::Permits,
+        Permit = P::Permit,
+        Retries = P::Retries,
+        Timed = P::Timed,
+        Paced = P::Paced,
+        Keyed = P::Keyed,
+        Stops = P::Stops,
+        Halts = P::Halts,
+    >
+{
+}
+
+impl<P: Chain> Like<P> for P {}

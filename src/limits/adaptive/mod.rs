@@ -1,0 +1,54 @@
+//! The limit of `adaptive`: new tasks do the probing, and a task that met overload goes only where
+//! there is known to be room.
+
+mod capacity;
+
+use capacity::{Capacity, Latest};
+
+/// Attempts are numbered from 1 as they start.
+pub(super) type Serial = u64;
+
+#[derive(Default)]
+pub(super) struct Adaptive {
+    capacity: Capacity,
+    running: usize,
+    latest: Latest,
+}
+
+impl Adaptive {
+    #[cfg(feature = "tracing")]
+    pub(super) fn window(&self) -> usize {
+        self.capacity.window
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.running < self.capacity.window
+    }
+
+    /// Whether there is proven room, and the server has recovered since it refused the task, or so
+    /// little is running that no such news may come.
+    pub(super) fn admits_refused(&self, first_later: Serial) -> bool {
+        let quiet = self.running < self.capacity.proven.div_ceil(2);
+        self.running < self.capacity.proven && (quiet || self.latest.answered >= first_later)
+    }
+
+    pub(super) fn started(&mut self) -> Serial {
+        self.running += 1;
+        self.latest.started += 1;
+        self.latest.started
+    }
+
+    /// Any outcome but overload shows that the server had room.
+    pub(super) fn answered(&mut self, attempt: Serial) {
+        self.latest.answered = self.latest.answered.max(attempt);
+        self.capacity.answered(self.running);
+        self.running -= 1;
+    }
+
+    /// Gives the next serial: an answer from there on shows that the server has recovered.
+    pub(super) fn refused(&mut self, attempt: Serial) -> Serial {
+        self.running -= 1;
+        self.capacity.refused(attempt, self.latest, self.running);
+        self.latest.started + 1
+    }
+}

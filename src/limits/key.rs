@@ -1,0 +1,60 @@
+//! The tasks that share a key, and the limits that they share. A batch without keys has one.
+
+use super::pace::{Pace, Turn, Wait};
+use super::rate::Lender;
+use super::{InLine, SleepId};
+use alloc::boxed::Box;
+use alloc::collections::{BinaryHeap, VecDeque};
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+
+/// The task that a key would start next. The least of these is the batch's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct First {
+    /// Retries go first.
+    pub(super) is_new: bool,
+    pub(super) task: InLine,
+}
+
+pub(super) struct Key {
+    /// How many more of its tasks may be running or waiting to retry.
+    pub(super) places: usize,
+    pub(super) unsettled: usize,
+    pub(super) retries: BinaryHeap<Reverse<InLine>>,
+    pub(super) new: VecDeque<InLine>,
+    pub(super) rates: Vec<Lender>,
+    pub(super) pace: Option<Box<Paced>>,
+    /// Its entry among the batch's candidates.
+    pub(super) first: Option<First>,
+}
+
+pub(super) struct Paced {
+    pub(super) pace: Pace,
+    pub(super) sleeps: [Option<SleepId>; Wait::COUNT],
+    #[cfg(feature = "tracing")]
+    pub(super) reported: (core::time::Duration, usize, bool),
+}
+
+impl Key {
+    /// The task that this key's own limits allow to start. `in_line` finds a refused one.
+    pub(super) fn find_first(&self, in_line: impl FnOnce(usize) -> InLine) -> Option<First> {
+        if !self.rates.iter().all(|rate| rate.allows(1)) {
+            return None;
+        }
+        let retry = self.retries.peek().map(|&Reverse(task)| First { is_new: false, task });
+        let new = self.new.front().map(|&task| First { is_new: true, task });
+        let other = retry.or(new.filter(|_| self.places > 0));
+        match self.pace.as_ref().map_or(Some(Turn::Other), |it| it.pace.next(other.is_some()))? {
+            Turn::Refused(task) if self.places > 0 => {
+                Some(First { is_new: false, task: in_line(task) })
+            }
+            // The places may all be held by retries, which must then go first.
+            _ => other,
+        }
+    }
+
+    /// Whether remembering it would change nothing, apart from the pace.
+    pub(super) fn is_idle(&self) -> bool {
+        self.unsettled == 0 && self.rates.iter().all(Lender::is_idle)
+    }
+}

@@ -1,0 +1,83 @@
+use super::prelude::*;
+use crate::hooks::rules::{IsBusy, IsOverload};
+use core::time::Duration;
+
+/// # Spare a busy server
+impl<P: Chain> Batch<P> {
+    /// Loses no task to a server that is only busy, whatever its limit.
+    ///
+    /// An error that `is_busy` accepts is a *refusal*, such as HTTP 429 or 503. A refused task is
+    /// tried again, and that uses up no retries and no budget, so **a refusal must be safe to
+    /// repeat**. The batch finds the pace that the server bears, with `limit` as the ceiling. When
+    /// everything is refused, or [`retry_after`](Self::retry_after) finds a delay in a refusal, it
+    /// holds back every start.
+    ///
+    /// Once nothing has been answered for `patience`, it makes one last attempt. If that is refused
+    /// too, the refused tasks settle, and the others get one attempt each until one is answered. A
+    /// task also settles if it is refused about ten times while others are answered. `None` turns
+    /// the option off.
+    ///
+    /// It comes after [`retries`](Self::retries), and takes the place of
+    /// [`adaptive`](Self::adaptive). With [`limit_per_key`](Self::limit_per_key), each key has a
+    /// pace and a patience of its own.
+    ///
+    /// ```
+    /// # use futures_settle::IteratorExt;
+    /// # use std::time::Duration;
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+    /// let server = tokio::sync::Semaphore::new(3);
+    /// let call = |_| async {
+    ///     let Ok(_permit) = server.try_acquire() else { return Err(429) };
+    ///     Ok(tokio::time::sleep(Duration::from_millis(50)).await)
+    /// };
+    ///
+    /// let batch = (0..500).map_task(call).try_all_bounded(100).retries(0);
+    /// let batch = batch.wait_out(|status| *status == 429, Duration::from_secs(60));
+    /// assert!(batch.timer(tokio::time::sleep).await.is_ok());
+    /// # }
+    /// ```
+    pub fn wait_out<F>(
+        self,
+        is_busy: F,
+        patience: impl Into<Option<Duration>>,
+    ) -> Batch<impl Like<with::WaitOut<P, F>>>
+    where
+        F: FnMut(&P::Error) -> bool,
+        P::Output: Fallible,
+        P::Retries: HasRetries,
+        P::Stops: CanCancel<P::Error>,
+    {
+        let mut setup = self.into_paced_setup().with_rule(IsBusy(is_busy));
+        setup.settings.pacing().patience = patience.into();
+        Batch::<with::WaitOut<P, F>>::new(setup)
+    }
+
+    /// Makes `limit` a ceiling, and finds out how many attempts the server takes at once.
+    /// `is_overload` says which errors mean "too many", such as HTTP 429 and 503.
+    ///
+    /// The batch starts with 4 attempts, runs more while they are answered and fewer when they meet
+    /// overload, never less than 1. Such a task's retry waits, outside
+    /// [`attempt_timeout`](Self::attempt_timeout), until the server is known to have room. Finding
+    /// the capacity costs some retries, so use it with [`retries`](Self::retries). It needs no
+    /// timer, but suits only a limit on concurrency: prefer [`wait_out`](Self::wait_out).
+    ///
+    /// ```
+    /// # use futures_settle::IteratorExt;
+    /// let server = smol::lock::Semaphore::new(3);
+    /// let call = || async {
+    ///     let Some(_permit) = server.try_acquire() else { return Err(503) };
+    ///     smol::future::yield_now().await;
+    ///     Ok(())
+    /// };
+    ///
+    /// let batch = (0..500).map(|_| call).try_all_bounded(100).retries(3);
+    /// assert!(smol::block_on(batch.adaptive(|status| *status == 503)).is_ok());
+    /// ```
+    pub fn adaptive<F>(self, is_overload: F) -> Batch<impl Like<with::Adaptive<P, F>>>
+    where
+        F: FnMut(&P::Error) -> bool,
+        P::Output: Fallible,
+    {
+        Batch::<with::Adaptive<P, F>>::new(self.into_setup().with_rule(IsOverload(is_overload)))
+    }
+}

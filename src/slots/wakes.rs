@@ -1,0 +1,91 @@
+//! The wakers of a group of slots. This is the only part of a batch that other threads touch.
+
+use super::bits::Bits;
+#[cfg(test)]
+use super::interleavings::AtomicWaker;
+use crate::storage::GROUP;
+use crate::sync::{Arc, Wake};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::task::Waker;
+#[cfg(not(test))]
+use futures::task::AtomicWaker;
+
+#[derive(Default)]
+pub(super) struct Wakes {
+    /// A bit for each slot that has been woken since the last `take`.
+    woken: Bits,
+    /// The slot that was woken first. It only decides where a turn begins, so it may be stale.
+    first: AtomicUsize,
+    /// Woken by that first slot. The others find the word set, and leave it at that.
+    group: AtomicWaker,
+}
+
+impl Wakes {
+    pub(super) fn waker(wakes: &Arc<Self>, slot: usize) -> Waker {
+        Arc::new(SlotWaker { wakes: wakes.clone(), bit: slot % GROUP }).into()
+    }
+
+    /// Has `waker` woken by the next slot that is, and says whether one has been already.
+    #[inline]
+    pub(super) fn watch(&self, waker: &Waker) -> bool {
+        self.group.register(waker);
+        self.any()
+    }
+
+    #[inline]
+    pub(super) fn wake_group(&self) {
+        self.group.wake();
+    }
+
+    #[inline]
+    pub(super) fn any(&self) -> bool {
+        self.woken.any()
+    }
+
+    /// The bits of the woken slots, and the one to begin with.
+    #[inline]
+    pub(super) fn take(&self) -> (usize, usize) {
+        (self.woken.take_all(), self.first.load(Relaxed))
+    }
+
+    pub(super) fn take_one(&self, slot: usize) -> bool {
+        self.woken.take(slot % GROUP)
+    }
+}
+
+struct SlotWaker {
+    wakes: Arc<Wakes>,
+    bit: usize,
+}
+
+impl SlotWaker {
+    #[inline]
+    fn set_bit(&self) {
+        if self.wakes.woken.set(self.bit) {
+            self.wakes.first.store(self.bit, Relaxed);
+            self.wakes.wake_group();
+        }
+    }
+}
+
+#[cfg(not(feature = "portable-atomic"))]
+impl Wake for SlotWaker {
+    fn wake(self: Arc<Self>) {
+        self.set_bit();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.set_bit();
+    }
+}
+
+#[cfg(feature = "portable-atomic")]
+impl Wake for SlotWaker {
+    fn wake(this: Arc<Self>) {
+        this.set_bit();
+    }
+
+    fn wake_by_ref(this: &Arc<Self>) {
+        this.set_bit();
+    }
+}

@@ -1,0 +1,101 @@
+use alloc::vec::Vec;
+use core::ops::{Index, IndexMut};
+
+const PAGE: usize = 64;
+
+/// A value for some of the numbers. It is kept in pages, so that one old value with a high number
+/// doesn't hold on to the room of all those below it.
+pub(crate) struct Table<T> {
+    pages: Vec<Vec<Option<T>>>,
+}
+
+impl<T> Table<T> {
+    pub(crate) fn new() -> Self {
+        Self { pages: Vec::new() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, number: usize) -> Option<&T> {
+        self.pages.get(number / PAGE)?.get(number % PAGE)?.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self, number: usize) -> Option<&mut T> {
+        self.pages.get_mut(number / PAGE)?.get_mut(number % PAGE)?.as_mut()
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, number: usize) -> Option<T> {
+        self.pages.get_mut(number / PAGE)?.get_mut(number % PAGE)?.take()
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, number: usize, value: T) {
+        *self.place(number) = Some(value);
+    }
+
+    /// Where the value for `number` goes.
+    #[inline]
+    pub(crate) fn place(&mut self, number: usize) -> &mut Option<T> {
+        if self.pages.get(number / PAGE).is_none_or(|page| page.len() <= number % PAGE) {
+            self.grow(number);
+        }
+        &mut self.pages[number / PAGE][number % PAGE]
+    }
+
+    #[cold]
+    fn grow(&mut self, number: usize) {
+        while self.pages.len() <= number / PAGE {
+            self.pages.push(Vec::new());
+        }
+        let page = &mut self.pages[number / PAGE];
+        // Only the first page grows by steps, for the sake of small batches.
+        if number >= PAGE {
+            page.reserve_exact(PAGE - page.len());
+        }
+        while page.len() <= number % PAGE {
+            page.push(None);
+        }
+    }
+
+    /// The lowest number from `from` on that has a value.
+    pub(crate) fn next_number(&self, mut from: usize) -> Option<usize> {
+        loop {
+            match self.pages.get(from / PAGE)?.get(from % PAGE) {
+                Some(Some(_)) => return Some(from),
+                Some(None) => from += 1,
+                None => from += PAGE - from % PAGE,
+            }
+        }
+    }
+
+    /// Frees the pages that are empty.
+    pub(crate) fn trim(&mut self) {
+        let mut used = 0;
+        for number in 0..self.pages.len() {
+            if self.pages[number].iter().any(Option::is_some) {
+                used = number + 1;
+            } else {
+                self.pages[number] = Vec::new();
+            }
+        }
+        self.pages.truncate(used);
+        self.pages.shrink_to_fit();
+    }
+}
+
+impl<T> Index<usize> for Table<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, number: usize) -> &T {
+        self.get(number).expect("the number is in use")
+    }
+}
+
+impl<T> IndexMut<usize> for Table<T> {
+    #[inline]
+    fn index_mut(&mut self, number: usize) -> &mut T {
+        self.get_mut(number).expect("the number is in use")
+    }
+}
