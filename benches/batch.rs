@@ -1,4 +1,7 @@
 //! Batches and streams beside the combinators that people use today. Prints Markdown tables.
+//!
+//! `cargo bench --bench batch -- "at random" --limit=256` runs only the rows whose names hold those
+//! words, at that limit. The names of the streams' rows begin with "stream".
 
 mod support {
     pub mod race;
@@ -7,11 +10,10 @@ mod support {
 }
 
 use backon::{ConstantBuilder, Retryable};
-use futures::stream::{self, FuturesUnordered, Stream, StreamExt};
-use futures::{FutureExt, future};
+use futures::stream::{self, Stream, StreamExt};
+use futures::{FutureExt, TryFutureExt, future};
 use futures_buffered::BufferedStreamExt;
 use futures_settle::{IteratorExt, TaskError};
-use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 use std::pin::pin;
 use std::time::Duration;
@@ -20,48 +22,119 @@ use support::reactor::*;
 use support::table::print_heading;
 
 const TASKS: usize = 100_000;
-const LIMITS: [usize; 3] = [16, 256, 4096];
+/// The number of tasks in a batch, and its limit.
+const SIZES: [(usize, usize); 4] = [(TASKS, 16), (TASKS, 256), (TASKS, 4096), (3, 16)];
+/// Long enough that it never falls due.
+const TIMEOUT: Duration = Duration::from_secs(60);
 const PEERS: &str =
     "futures ordered | futures unordered | futures-buffered ordered | futures-buffered unordered";
 
+#[derive(Clone, Copy)]
+enum Table {
+    Batches,
+    Streams,
+}
+
+/// A kind of task, and the leads that a batch and a stream should have on it.
+struct Kind {
+    name: &'static str,
+    reactor: Reactor,
+    batch_target: Option<f64>,
+    stream_target: Option<f64>,
+}
+
+impl Kind {
+    fn new(name: &'static str, wakes: Wakes, batch: Option<f64>, stream: Option<f64>) -> Self {
+        let reactor = Reactor::new(TASKS, wakes);
+        Self { name, reactor, batch_target: batch, stream_target: stream }
+    }
+}
+
 fn main() {
-    let reactor = &Reactor::default();
-    let woken = |id| woken(reactor, id, false);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let _timers = runtime.enter();
 
-    print_heading("Batches", &format!("Tasks | Limit | ours | {PEERS} | worker pool | Lead"));
-    for limit in LIMITS {
-        plain_row(reactor, "ready at once", TASKS, limit, ready);
-    }
-    for limit in LIMITS {
-        plain_row(reactor, "wake themselves once", TASKS, limit, wakes_itself);
-    }
-    for limit in LIMITS {
-        plain_row(reactor, "woken from outside", TASKS, limit, woken);
-    }
-    for limit in LIMITS {
-        retry_row(reactor, limit);
-    }
-    timeout_row(reactor, 256);
-    plain_row(reactor, "1 KiB futures, ready", TASKS, 256, |id| large(move || ready(id)));
-    plain_row(reactor, "1 KiB futures, woken", TASKS, 256, |id| large(move || woken(id)));
-    plain_row(reactor, "batches of 3, ready", 3, 16, ready);
-    plain_row(reactor, "batches of 3, woken", 3, 16, woken);
+    print_heading("Batches", &format!("Tasks | Limit | ours | {PEERS} | Lead | Target"));
+    print_rows(Table::Batches);
 
+    let leads = "Lead ordered | Lead unordered | Target";
     print_heading(
         "Streams",
-        &format!(
-            "Tasks | Limit | ours ordered | ours unordered | {PEERS} | Lead ordered | Lead unordered"
-        ),
+        &format!("Tasks | Limit | ours ordered | ours unordered | {PEERS} | {leads}"),
     );
-    for limit in LIMITS {
-        stream_row(reactor, "stream, ready at once", limit, ready);
+    print_rows(Table::Streams);
+}
+
+/// Prints a row for each size. A macro, since the type of a chain can't be named.
+macro_rules! rows {
+    ($table:expr, $kind:expr, $task:expr) => {
+        rows!($table, $kind, ours: $task, |batch| batch, peers: $task)
+    };
+    ($table:expr, $kind:expr, ours: $task:expr, |$batch:ident| $chain:expr, peers: $peer:expr) => {
+        for row in SIZES.into_iter().filter_map(|size| Row::if_wanted($table, $kind, size)) {
+            let ours = || {
+                let $batch = (0..row.count).map($task).settle_bounded(row.limit);
+                $chain
+            };
+            match $table {
+                Table::Batches => row.race_batches(ours, $peer),
+                Table::Streams => row.race_streams(
+                    || ours().into_ordered_stream(row.limit).map(|settled| settled.result),
+                    || ours().into_stream().map(|settled| settled.result),
+                    $peer,
+                ),
+            }
+        }
+    };
+}
+
+fn print_rows(table: Table) {
+    let (in_order, at_random) = (Wakes::Oldest(64), Wakes::Random(64));
+
+    let kind = &Kind::new("ready at once", in_order, Some(4.0), Some(1.1));
+    rows!(table, kind, ready);
+
+    let kind = &Kind::new("wake themselves once", in_order, Some(2.5), Some(1.3));
+    rows!(table, kind, wakes_itself);
+
+    for kind in &[
+        Kind::new("woken in order", in_order, Some(1.8), Some(1.1)),
+        Kind::new("woken at random", at_random, Some(1.6), Some(1.0)),
+        Kind::new("woken one at a time", Wakes::Oldest(1), Some(0.75), Some(0.5)),
+    ] {
+        let task = |id| woken(&kind.reactor, id, false);
+        rows!(table, kind, task);
     }
-    for limit in LIMITS {
-        stream_row(reactor, "stream, wake themselves once", limit, wakes_itself);
-    }
-    for limit in LIMITS {
-        stream_row(reactor, "stream, woken from outside", limit, woken);
-    }
+
+    let kind = &Kind::new("woken, one in five retried", at_random, Some(1.8), None);
+    let factory = |id: usize| {
+        let mut fails = id % 5 == 0;
+        move || woken(&kind.reactor, id, std::mem::take(&mut fails))
+    };
+    // A sleep that is ready at once spares backon the timer, as a zero delay spares us.
+    let policy = ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(1);
+    let peer = |id| factory(id).retry(policy).sleep(|_| future::ready(()));
+    rows!(table, kind, ours: factory, |batch| batch.retries(1), peers: peer);
+
+    let kind = &Kind::new("woken, with a timeout", at_random, Some(3.0), None);
+    let task = |id| woken(&kind.reactor, id, false);
+    let ours = |id| task(id).map_err(TaskError::Failed);
+    let peer = |id| tokio::time::timeout(TIMEOUT, task(id)).map(|ended| ended.unwrap_or(Err(408)));
+    rows!(
+        table,
+        kind,
+        ours: ours,
+        |batch| batch.attempt_timeout(TIMEOUT).timer(tokio::time::sleep),
+        peers: peer
+    );
+
+    let kind = &Kind::new("1 KiB futures, ready", in_order, None, None);
+    let task = |id| large(move || ready(id));
+    rows!(table, kind, task);
+
+    let kind = &Kind::new("1 KiB futures, woken", in_order, None, None);
+    let task = |id| large(move || woken(&kind.reactor, id, false));
+    rows!(table, kind, task);
 }
 
 async fn large<F: Future<Output = Outcome>>(task: impl FnOnce() -> F) -> Outcome {
@@ -71,97 +144,127 @@ async fn large<F: Future<Output = Outcome>>(task: impl FnOnce() -> F) -> Outcome
     outcome
 }
 
-fn plain_row<F>(
-    reactor: &Reactor,
-    name: &str,
-    count: usize,
-    limit: usize,
-    task: impl Fn(usize) -> F + Copy,
-) where
-    F: Future<Output = Outcome>,
-{
-    batch_row(reactor, name, count, limit, || (0..count).map(task).settle_bounded(limit), task);
-}
-
-fn retry_row(reactor: &Reactor, limit: usize) {
-    let factory = |id: usize| {
-        let mut fails = id % 5 == 0;
-        move || woken(reactor, id, std::mem::take(&mut fails))
-    };
-    let ours = || (0..TASKS).map(factory).settle_bounded(limit).retries(1);
-    // A sleep that is ready at once spares backon the timer, as a zero delay spares us.
-    let policy = ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(1);
-    let peer = |id| factory(id).retry(policy).sleep(|_| future::ready(()));
-    batch_row(reactor, "woken, one in five retried", TASKS, limit, ours, peer);
-}
-
-fn timeout_row(reactor: &Reactor, limit: usize) {
-    const TIMEOUT: Duration = Duration::from_secs(60);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let _timers = runtime.enter();
-    let done = &Cell::new(0);
-    let task = |id| woken(reactor, id, false);
-    let ours = || {
-        let tasks = (0..TASKS).map(|id| task(id).map(|outcome| outcome.map_err(TaskError::Failed)));
-        let batch = tasks.settle_bounded(limit).attempt_timeout(TIMEOUT).timer(tokio::time::sleep);
-        batch.on_progress(|progress| done.set(progress.done))
-    };
-    let peer = |id| {
-        tokio::time::timeout(TIMEOUT, task(id)).map(|outcome| {
-            done.set(done.get() + 1);
-            outcome.unwrap_or(Err(408))
-        })
-    };
-    batch_row(reactor, "woken, with timeout and progress", TASKS, limit, ours, peer);
-}
-
-fn batch_row<E, B, F>(
-    reactor: &Reactor,
-    name: &str,
-    count: usize,
-    limit: usize,
-    ours: impl Fn() -> B,
-    task: impl Fn(usize) -> F + Copy,
-) where
-    B: Future<Output = Vec<Result<u64, E>>>,
-    F: Future<Output = Outcome>,
-{
-    if !is_wanted(name) {
-        return;
-    }
-    let tasks = || stream::iter((0..count).map(task));
-    let tagged = || stream::iter((0..count).map(|id| task(id).map(move |outcome| (id, outcome))));
-    let times = race(
-        TASKS / count * count,
-        &mut [
-            batches(reactor, count, ours),
-            batches(reactor, count, || tasks().buffered(limit).collect()),
-            batches(reactor, count, || put_in_order(count, tagged().buffer_unordered(limit))),
-            batches(reactor, count, || tasks().buffered_ordered(limit).collect()),
-            batches(reactor, count, || put_in_order(count, tagged().buffered_unordered(limit))),
-            batches(reactor, count, || worker_pool(count, limit, task)),
-        ],
-    );
-    println!("| {name} | {limit} | {} | {:.2}x |", cells(&times), lead(times[0], &times[1..5]));
-}
-
-/// Runs batches of `count` tasks until `TASKS` are done, after checking one for the right results.
-fn batches<'a, E, B>(
+struct Row<'a> {
+    name: String,
     reactor: &'a Reactor,
     count: usize,
-    batch: impl Fn() -> B + 'a,
-) -> Contender<'a>
-where
-    B: Future<Output = Vec<Result<u64, E>>>,
-{
-    assert!(reactor.run(batch()).into_iter().map(Result::ok).eq((0..count as u64).map(Some)));
-    Box::new(move || {
-        reactor.run(async {
-            for _ in 0..TASKS / count {
-                black_box(batch().await);
-            }
-        });
-    })
+    limit: usize,
+    target: Option<f64>,
+}
+
+impl<'a> Row<'a> {
+    fn if_wanted(table: Table, kind: &'a Kind, (count, limit): (usize, usize)) -> Option<Self> {
+        let (prefix, target) = match table {
+            Table::Batches => ("", kind.batch_target),
+            Table::Streams => ("stream, ", kind.stream_target),
+        };
+        let suffix = if count < TASKS { format!(", {count} tasks") } else { String::new() };
+        let name = format!("{prefix}{}{suffix}", kind.name);
+        // The other sizes are only reported.
+        let target = target.filter(|_| count == TASKS && limit <= 256);
+        let row = Self { name, reactor: &kind.reactor, count, limit, target };
+        (is_wanted(&row.name) && is_limit_wanted(limit)).then_some(row)
+    }
+
+    fn race_batches<E, B, F>(&self, ours: impl Fn() -> B, peer: impl Fn(usize) -> F + Copy)
+    where
+        B: Future<Output = Vec<Result<u64, E>>>,
+        F: Future<Output = Outcome>,
+    {
+        let Self { count, limit, .. } = *self;
+        let tasks = || stream::iter((0..count).map(peer));
+        let tagged = || stream::iter((0..count).map(|id| peer(id).map(move |ended| (id, ended))));
+        let times = self.race(&mut [
+            self.awaited(ours),
+            self.awaited(|| tasks().buffered(limit).collect()),
+            self.awaited(|| put_in_order(count, tagged().buffer_unordered(limit))),
+            self.awaited(|| tasks().buffered_ordered(limit).collect()),
+            self.awaited(|| put_in_order(count, tagged().buffered_unordered(limit))),
+        ]);
+        self.print(&times, &[lead(times[0], &times[1..])]);
+    }
+
+    fn race_streams<E, O, U, F>(
+        &self,
+        ordered: impl Fn() -> O,
+        unordered: impl Fn() -> U,
+        peer: impl Fn(usize) -> F + Copy,
+    ) where
+        O: Stream<Item = Result<u64, E>>,
+        U: Stream<Item = Result<u64, E>>,
+        F: Future<Output = Outcome>,
+    {
+        let Self { count, limit, .. } = *self;
+        let tasks = || stream::iter((0..count).map(peer));
+        let times = self.race(&mut [
+            self.drained(ordered),
+            self.drained(unordered),
+            self.drained(|| tasks().buffered(limit)),
+            self.drained(|| tasks().buffer_unordered(limit)),
+            self.drained(|| tasks().buffered_ordered(limit)),
+            self.drained(|| tasks().buffered_unordered(limit)),
+        ]);
+        let leads = [lead(times[0], &[times[2], times[4]]), lead(times[1], &[times[3], times[5]])];
+        self.print(&times, &leads);
+    }
+
+    /// Small batches are repeated, so that every row does about as many tasks.
+    fn repeats(&self) -> usize {
+        TASKS / self.count
+    }
+
+    fn race(&self, contenders: &mut [Contender<'_>]) -> Vec<f64> {
+        race(self.repeats() * self.count, contenders)
+    }
+
+    /// Checks one batch for the right results, off the clock.
+    fn awaited<E, B>(&'a self, batch: impl Fn() -> B + 'a) -> Contender<'a>
+    where
+        B: Future<Output = Vec<Result<u64, E>>>,
+    {
+        let values = self.reactor.run(batch()).into_iter().map(Result::ok);
+        assert!(values.eq((0..self.count as u64).map(Some)));
+        Box::new(move || {
+            self.reactor.run(async {
+                for _ in 0..self.repeats() {
+                    black_box(batch().await);
+                }
+            });
+        })
+    }
+
+    fn drained<E, S>(&'a self, stream: impl Fn() -> S + 'a) -> Contender<'a>
+    where
+        S: Stream<Item = Result<u64, E>>,
+    {
+        let add = |sum, ended: Result<u64, E>| future::ready(sum + ended.ok().unwrap());
+        let expected: u64 = (0..self.count as u64).sum();
+        Box::new(move || {
+            self.reactor.run(async {
+                for _ in 0..self.repeats() {
+                    assert_eq!(stream().fold(0, add).await, expected);
+                }
+            });
+        })
+    }
+
+    fn print(&self, times: &[f64], leads: &[f64]) {
+        let target = match self.target {
+            Some(target) if leads.iter().any(|&lead| lead < target) => format!("{target}x, missed"),
+            Some(target) => format!("{target}x"),
+            None => String::new(),
+        };
+        let leads: Vec<_> = leads.iter().map(|lead| format!("{lead:.2}x")).collect();
+        let Self { name, limit, .. } = self;
+        println!("| {name} | {limit} | {} | {} | {target} |", cells(times), leads.join(" | "));
+    }
+}
+
+/// Whether the command line has no `--limit=`, or one with this limit.
+fn is_limit_wanted(limit: usize) -> bool {
+    let parse = |arg: String| Some(arg.strip_prefix("--limit=")?.parse().expect("a bad --limit"));
+    let wanted: Vec<usize> = std::env::args().filter_map(parse).collect();
+    wanted.is_empty() || wanted.contains(&limit)
 }
 
 /// Placing by index is faster than the usual sort.
@@ -172,61 +275,6 @@ async fn put_in_order(count: usize, tagged: impl Stream<Item = (usize, Outcome)>
         places[index] = Some(outcome);
     }
     places.into_iter().map(Option::unwrap).collect()
-}
-
-/// What one would write by hand for just this job: `!Send`, and it never yields.
-async fn worker_pool<F>(count: usize, limit: usize, task: impl Fn(usize) -> F) -> Vec<Outcome>
-where
-    F: Future<Output = Outcome>,
-{
-    let next = Cell::new(0);
-    let outcomes = RefCell::new(vec![Err(0); count]);
-    let worker = || async {
-        while next.get() < count {
-            let index = next.replace(next.get() + 1);
-            let outcome = task(index).await;
-            outcomes.borrow_mut()[index] = outcome;
-        }
-    };
-    let workers: FuturesUnordered<_> = (0..limit.min(count)).map(|_| worker()).collect();
-    workers.collect::<()>().await;
-    outcomes.into_inner()
-}
-
-fn stream_row<F>(reactor: &Reactor, name: &str, limit: usize, task: impl Fn(usize) -> F + Copy)
-where
-    F: Future<Output = Outcome>,
-{
-    if !is_wanted(name) {
-        return;
-    }
-    let ours = || (0..TASKS).map(task).settle_bounded(limit);
-    let tasks = || stream::iter((0..TASKS).map(task));
-    let times = race(
-        TASKS,
-        &mut [
-            drained(reactor, || ours().into_ordered_stream(limit).map(|settled| settled.result)),
-            drained(reactor, || ours().into_stream().map(|settled| settled.result)),
-            drained(reactor, || tasks().buffered(limit)),
-            drained(reactor, || tasks().buffer_unordered(limit)),
-            drained(reactor, || tasks().buffered_ordered(limit)),
-            drained(reactor, || tasks().buffered_unordered(limit)),
-        ],
-    );
-    let (ordered, unordered) =
-        (lead(times[0], &[times[2], times[4]]), lead(times[1], &[times[3], times[5]]));
-    println!("| {name} | {limit} | {} | {ordered:.2}x | {unordered:.2}x |", cells(&times));
-}
-
-fn drained<'a, S: Stream<Item = Outcome>>(
-    reactor: &'a Reactor,
-    stream: impl Fn() -> S + 'a,
-) -> Contender<'a> {
-    Box::new(move || {
-        let sum =
-            reactor.run(stream().fold(0, |sum, outcome| future::ready(sum + outcome.unwrap())));
-        assert_eq!(sum, (0..TASKS as u64).sum());
-    })
 }
 
 /// How many times faster `ours` is than the fastest of `peers`.
