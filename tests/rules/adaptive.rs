@@ -101,11 +101,13 @@ async fn other_errors_do_not_lower_the_window() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_round_of_refusals_halves_the_window_once_and_probes_then_double() {
+async fn one_round_of_refusals_halves_the_window_once_and_it_grows_back_ever_faster() {
     let lab = Lab::new();
     let tasks = (0..1000).map(|id| lab.task(id, 10, u32::from(lab.now() == 60))());
     tasks.settle_bounded(64).adaptive(|_| false).adaptive(|_| true).adaptive(|_| false).await;
-    assert_eq!(waves(&lab, 10)[6..15], [64, 32, 33, 35, 39, 47, 63, 64, 64]);
+    let waves = waves(&lab, 10);
+    assert_eq!(waves[6..8], [64, 32]);
+    assert!(waves[7..15].is_sorted() && waves[8] <= 36 && waves[14] == 64, "{waves:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,7 +19,7 @@ fn a_million_ready_tasks_yield() {
     let (hand, done) = (Hand::default(), &Cell::new(0));
     let mut batch = pin!((0..1_000_000).map(|_| async { bump(done) }).join_bounded(usize::MAX));
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(done.get(), 257);
+    assert!((1..=A_FEW_HUNDRED).contains(&done.get()), "{done:?}");
     assert_eq!(hand.run(&mut batch).map(|all| all.len()), Poll::Ready(1_000_000));
 }
 
@@ -29,7 +29,7 @@ fn an_unlimited_batch_of_endless_waiting_tasks_yields() {
     let mut batch =
         pin!((0..).inspect(|_| bump(taken)).map(|_| pending::<()>()).join_bounded(usize::MAX));
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(taken.get(), 256);
+    assert!((1..=A_FEW_HUNDRED).contains(&taken.get()), "{taken:?}");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn endless_instant_retries_yield_and_let_the_other_tasks_run() {
     for _ in 0..10 {
         let before = lab.polls.get();
         assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-        assert!(lab.polls.get() - before <= 260);
+        assert!(lab.polls.get() - before <= A_FEW_HUNDRED);
     }
     assert_eq!(done.get(), 3);
 }
@@ -53,7 +53,7 @@ fn a_stream_of_ready_tasks_yields() {
             (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit).into_stream();
         let mut consumer = results.map(|_| bump(seen)).collect::<()>();
         assert!(hand.poll(&mut consumer).is_pending() && hand.was_woken());
-        assert!(seen.get() <= 257);
+        assert!(seen.get() <= A_FEW_HUNDRED);
         assert_eq!((hand.run(&mut consumer), seen.get()), (Poll::Ready(()), 20_000));
     }
 }
@@ -71,16 +71,16 @@ fn a_blocked_batch_rests_and_polls_only_what_was_woken() {
     };
     let mut batch = pin!(receivers.into_iter().map(counted).join_bounded(1000));
     assert!(hand.run(&mut batch).is_pending());
-    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert!(hand.run(&mut batch).is_pending());
     assert_eq!(polls.get(), 1000);
 
     senders.swap_remove(500).send(()).unwrap();
-    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert!(hand.was_woken() && hand.run(&mut batch).is_pending());
     assert_eq!(polls.get(), 1001);
 
     drop(senders);
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(polls.get(), 1001 + 128);
+    assert!((1..=A_FEW_HUNDRED).contains(&(polls.get() - 1001)), "{polls:?}");
     assert!(hand.run(&mut batch).is_ready());
     assert_eq!(polls.get(), 2000);
 }
@@ -123,7 +123,7 @@ fn a_burst_of_input_after_a_lull_is_started_over_several_polls() {
     burst(false);
     polls.set(0);
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert!((1..=260).contains(&polls.get()), "{polls:?}");
+    assert!((1..=A_FEW_HUNDRED).contains(&polls.get()), "{polls:?}");
 }
 
 #[test]

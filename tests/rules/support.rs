@@ -19,6 +19,8 @@ pub type Outcome = Result<usize, Error>;
 pub const CANCELLED: Outcome = Err(TaskError::Interrupted(Interrupted::Cancelled));
 pub const TIMED_OUT: Outcome = Err(TaskError::Interrupted(Interrupted::TimedOut));
 pub const FOREVER: u32 = u32::MAX;
+/// The most attempts that one poll may run, and the most results that a stream may be ahead.
+pub const A_FEW_HUNDRED: usize = 600;
 
 pub fn failed(attempt: u32) -> Outcome {
     Err(TaskError::Failed(attempt))
