@@ -1,5 +1,6 @@
 use crate::server::{Overloaded, Profile, Score, Server};
 use crate::support::*;
+use futures::TryFutureExt;
 
 async fn score(profile: Profile, tasks: usize, seed: u64) -> Score {
     let server = Server::new(profile, seed);
@@ -145,5 +146,52 @@ async fn given_twice_either_predicate_can_report_overload() {
         let server = Server::new(Profile::fixed(5), 0);
         let batch = (0..500).map(|_| || server.call()).settle_bounded(200).retries(3);
         assert_within(server.score(&batch.adaptive(|_| first).adaptive(|_| second).await), 1.35);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_after_another_error_waits_for_nobody() {
+    for (slow_tasks, delay) in [(1, 0), (3, 0), (1, 7), (3, 7)] {
+        let lab = Lab::new();
+        let plan = std::iter::repeat_n((60_000, 0), slow_tasks).chain([(10, 2)]);
+        let batch = lab.tasks(plan).try_all_bounded(100).retries(2).adaptive(|_| false);
+        batch.backoff(Backoff::constant(ms(delay))).timer(sleep).await.unwrap();
+        let expected = [0, 1, 2].map(|retry| (slow_tasks, retry * (10 + delay)));
+        assert_eq!(lab.starts()[slow_tasks..], expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_may_wait_for_the_retry_of_another() {
+    for as_stream in [false, true] {
+        let (lab, retried) = (Lab::new(), &tokio::sync::Notify::new());
+        let tasks = lab.tasks([(0, 0), (10, 1)]).enumerate().map(|(id, mut task)| {
+            move || match id {
+                0 => retried.notified().map(|()| Ok(0)).left_future(),
+                _ => task().inspect_ok(|_| retried.notify_one()).right_future(),
+            }
+        });
+        let batch = tasks.settle_bounded(100).retries(1).adaptive(|_| false);
+        let settled = match as_stream {
+            true => batch.into_stream().count().boxed_local(),
+            false => batch.map(|results| results.len()).boxed_local(),
+        };
+        assert_eq!((tokio::time::timeout(ms(1000), settled).await, lab.now()), (Ok(2), 20));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn tasks_that_all_give_other_errors_run_as_fast_as_tasks_that_succeed() {
+    let took = async |failures, retries, tasks| {
+        let lab = Lab::new();
+        let batch = lab.tasks(vec![(10, failures); tasks]).settle_bounded(64).retries(retries);
+        batch.adaptive(|_| false).await;
+        lab.now()
+    };
+    // Each makes 3,000 attempts.
+    let ideal = took(0, 0, 3000).await;
+    for took in [took(FOREVER, 0, 3000).await, took(FOREVER, 2, 1000).await, took(1, 1, 1500).await]
+    {
+        assert!(took * 10 <= ideal * 11, "{took} ms against {ideal}");
     }
 }

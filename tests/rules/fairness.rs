@@ -141,3 +141,68 @@ fn a_task_that_arrives_after_a_lull_is_polled_only_when_it_is_woken() {
         sender.unbounded_send(rests).unwrap();
     }
 }
+
+#[test]
+fn a_task_that_retries_at_once_lets_every_other_task_end() {
+    const TASKS: usize = 40;
+    let forms = ["awaited", "stream", "ordered", "input stream", "priority", "adaptive", "refused"];
+    for (form, limit) in forms.into_iter().flat_map(|form| [(form, 2), (form, 5), (form, 100)]) {
+        // How often the hot task's attempts yield, and how often those of the others do.
+        for (hot_yields, yields) in [(0, 0), (0, 1), (0, 3), (1, 0), (1, 1)] {
+            let (done, tries) = (&Cell::new(0), &Cell::new(0));
+            let attempt = move |id| async move {
+                for _ in 0..if id == 4 { hot_yields } else { yields } {
+                    smol::future::yield_now().await;
+                }
+                bump(if id == 4 { tries } else { done });
+                if id == 4 && done.get() < TASKS - 1 { failed(1) } else { Ok(id) }
+            };
+            let tasks = (0..TASKS).map(|id| move || attempt(id));
+            let input = stream::iter(tasks.clone());
+            let batch = tasks.settle_bounded(limit).retries(100_000);
+            let batch = match form {
+                "awaited" => batch.map(drop).boxed_local(),
+                "stream" => batch.into_stream().count().map(drop).boxed_local(),
+                "ordered" => batch.into_ordered_stream(TASKS).count().map(drop).boxed_local(),
+                "priority" => batch.priority_by(|index| index == 4).map(drop).boxed_local(),
+                "input stream" => {
+                    input.settle_bounded(limit).retries(100_000).map(drop).boxed_local()
+                }
+                _ => batch.adaptive(|_| form == "refused").map(drop).boxed_local(),
+            };
+            smol::block_on(batch);
+            assert!(
+                tries.get() <= A_FEW_HUNDRED * TASKS,
+                "{tries:?}: {form}, limit {limit}, yields {hot_yields} and {yields}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_consumer_that_does_ready_work_alongside_yields() {
+    for (limit, window) in [(1, None), (8, None), (4096, None), (8, Some(8)), (8, Some(4096))] {
+        let (hand, seen) = (Hand::default(), &Cell::new(0));
+        let batch = (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit);
+        let mut results = match window {
+            Some(window) => batch.into_ordered_stream(window),
+            None => batch.into_stream(),
+        };
+        let mut consumer = pin!(async {
+            while results.next().await.is_some() {
+                results.alongside(async { bump(seen) }).await;
+            }
+        });
+        let mut total = 0;
+        loop {
+            let polled = hand.poll(&mut consumer);
+            assert!(seen.get() <= A_FEW_HUNDRED, "{seen:?} at limit {limit}, window {window:?}");
+            total += seen.take();
+            if polled.is_ready() {
+                break;
+            }
+            assert!(hand.was_woken());
+        }
+        assert_eq!(total, 20_000);
+    }
+}

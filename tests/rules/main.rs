@@ -4,6 +4,7 @@ mod adaptive;
 mod auto_traits;
 mod batches;
 mod compose;
+mod destructors;
 mod errors;
 mod fairness;
 #[cfg(feature = "std")]
@@ -19,3 +20,4 @@ mod signals;
 mod streams;
 mod support;
 mod timeouts;
+mod tokio_budget;

@@ -212,3 +212,30 @@ async fn a_wide_window_keeps_order_within_five_percent_of_no_order() {
     ordered.tasks(plan()).settle_bounded(16).into_ordered_stream(1024).count().await;
     assert!(ordered.now() * 100 <= unordered * 105, "{} against {unordered}", ordered.now());
 }
+
+#[test]
+fn a_stream_runs_only_a_few_hundred_results_ahead_of_a_prompt_consumer() {
+    const MAX: usize = usize::MAX;
+    for (limit, window) in [(MAX, None), (MAX, Some(0)), (16, Some(MAX)), (50_000, None)] {
+        // With no limit, tasks that wait are rightly all started.
+        for waits in [false, limit == 16] {
+            let (taken, mut yielded) = (&Cell::new(0), 0);
+            let tasks = stream::iter(0..).inspect(|_| bump(taken)).map(|id| async move {
+                if waits {
+                    smol::future::yield_now().await;
+                }
+                Outcome::Ok(id)
+            });
+            let results = match window {
+                Some(window) => tasks.settle_bounded(limit).into_ordered_stream(window),
+                None => tasks.settle_bounded(limit).into_stream(),
+            };
+            smol::block_on(results.take(20_000).for_each(|_| {
+                yielded += 1;
+                let ahead = taken.get() - yielded;
+                assert!(ahead <= A_FEW_HUNDRED, "{ahead} at limit {limit}, window {window:?}");
+                ready(())
+            }));
+        }
+    }
+}

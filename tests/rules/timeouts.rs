@@ -1,12 +1,5 @@
 use crate::support::*;
 
-/// Spends tokio's whole budget in every poll.
-async fn hog() -> Outcome {
-    loop {
-        tokio::task::consume_budget().await;
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn each_attempt_gets_the_whole_timeout_and_waits_do_not_count() {
     let (lab, mut errors) = (Lab::new(), Vec::new());
@@ -48,34 +41,5 @@ async fn the_later_timeout_counts_even_if_it_is_none_or_endless() {
             lab.tasks([(90, 0)]).settle_bounded(1).attempt_timeout(ms(5)).attempt_timeout(later);
         assert_eq!(batch.retries(0).backoff(None).timer(sleep).await, [outcome]);
         assert!(lab.now() >= 60);
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_deadline_fires_for_attempts_that_spend_tokios_whole_budget() {
-    let batch = [hog; 5].into_iter().settle_bounded(5).attempt_timeout(ms(50)).timer(sleep);
-    let batch = tokio::spawn(batch);
-    // A paused clock moves by itself only when every task rests.
-    for _ in 0..100 {
-        tokio::time::advance(ms(1)).await;
-    }
-    assert_eq!(batch.now_or_never().unwrap().unwrap(), [TIMED_OUT; 5]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_deadline_fires_while_other_attempts_spend_tokios_whole_budget() {
-    for limit in [2, 9, 200] {
-        // The input is endless, so the lane that runs first always has another hog.
-        let batch = std::iter::repeat(hog).settle_bounded(limit).attempt_timeout(ms(5));
-        let first_ones =
-            batch.timer(sleep).into_stream().filter(move |settled| ready(settled.index < limit));
-        let count = tokio::spawn(first_ones.take(limit).count());
-        let polls =
-            async |polls| stream::iter(0..polls).for_each(|_| tokio::task::yield_now()).await;
-        polls(limit).await;
-        tokio::time::advance(ms(5)).await;
-        // The last poll of each late attempt takes all of the budget.
-        polls(3 * limit).await;
-        assert_eq!(count.now_or_never().map(Result::unwrap), Some(limit));
     }
 }
