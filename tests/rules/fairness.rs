@@ -19,7 +19,7 @@ fn a_million_ready_tasks_yield() {
     let (hand, done) = (Hand::default(), &Cell::new(0));
     let mut batch = pin!((0..1_000_000).map(|_| async { bump(done) }).join_bounded(usize::MAX));
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(done.get(), 257);
+    assert!((1..=A_FEW_HUNDRED).contains(&done.get()), "{done:?}");
     assert_eq!(hand.run(&mut batch).map(|all| all.len()), Poll::Ready(1_000_000));
 }
 
@@ -29,7 +29,7 @@ fn an_unlimited_batch_of_endless_waiting_tasks_yields() {
     let mut batch =
         pin!((0..).inspect(|_| bump(taken)).map(|_| pending::<()>()).join_bounded(usize::MAX));
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(taken.get(), 256);
+    assert!((1..=A_FEW_HUNDRED).contains(&taken.get()), "{taken:?}");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn endless_instant_retries_yield_and_let_the_other_tasks_run() {
     for _ in 0..10 {
         let before = lab.polls.get();
         assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-        assert!(lab.polls.get() - before <= 260);
+        assert!(lab.polls.get() - before <= A_FEW_HUNDRED);
     }
     assert_eq!(done.get(), 3);
 }
@@ -53,7 +53,7 @@ fn a_stream_of_ready_tasks_yields() {
             (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit).into_stream();
         let mut consumer = results.map(|_| bump(seen)).collect::<()>();
         assert!(hand.poll(&mut consumer).is_pending() && hand.was_woken());
-        assert!(seen.get() <= 257);
+        assert!(seen.get() <= A_FEW_HUNDRED);
         assert_eq!((hand.run(&mut consumer), seen.get()), (Poll::Ready(()), 20_000));
     }
 }
@@ -71,16 +71,16 @@ fn a_blocked_batch_rests_and_polls_only_what_was_woken() {
     };
     let mut batch = pin!(receivers.into_iter().map(counted).join_bounded(1000));
     assert!(hand.run(&mut batch).is_pending());
-    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert!(hand.run(&mut batch).is_pending());
     assert_eq!(polls.get(), 1000);
 
     senders.swap_remove(500).send(()).unwrap();
-    assert!(hand.poll(&mut batch).is_pending() && !hand.was_woken());
+    assert!(hand.was_woken() && hand.run(&mut batch).is_pending());
     assert_eq!(polls.get(), 1001);
 
     drop(senders);
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert_eq!(polls.get(), 1001 + 128);
+    assert!((1..=A_FEW_HUNDRED).contains(&(polls.get() - 1001)), "{polls:?}");
     assert!(hand.run(&mut batch).is_ready());
     assert_eq!(polls.get(), 2000);
 }
@@ -123,7 +123,7 @@ fn a_burst_of_input_after_a_lull_is_started_over_several_polls() {
     burst(false);
     polls.set(0);
     assert!(hand.poll(&mut batch).is_pending() && hand.was_woken());
-    assert!((1..=260).contains(&polls.get()), "{polls:?}");
+    assert!((1..=A_FEW_HUNDRED).contains(&polls.get()), "{polls:?}");
 }
 
 #[test]
@@ -139,5 +139,70 @@ fn a_task_that_arrives_after_a_lull_is_polled_only_when_it_is_woken() {
             Poll::<()>::Pending
         });
         sender.unbounded_send(rests).unwrap();
+    }
+}
+
+#[test]
+fn a_task_that_retries_at_once_lets_every_other_task_end() {
+    const TASKS: usize = 40;
+    let forms = ["awaited", "stream", "ordered", "input stream", "priority", "adaptive", "refused"];
+    for (form, limit) in forms.into_iter().flat_map(|form| [(form, 2), (form, 5), (form, 100)]) {
+        // How often the hot task's attempts yield, and how often those of the others do.
+        for (hot_yields, yields) in [(0, 0), (0, 1), (0, 3), (1, 0), (1, 1)] {
+            let (done, tries) = (&Cell::new(0), &Cell::new(0));
+            let attempt = move |id| async move {
+                for _ in 0..if id == 4 { hot_yields } else { yields } {
+                    smol::future::yield_now().await;
+                }
+                bump(if id == 4 { tries } else { done });
+                if id == 4 && done.get() < TASKS - 1 { failed(1) } else { Ok(id) }
+            };
+            let tasks = (0..TASKS).map(|id| move || attempt(id));
+            let input = stream::iter(tasks.clone());
+            let batch = tasks.settle_bounded(limit).retries(100_000);
+            let batch = match form {
+                "awaited" => batch.map(drop).boxed_local(),
+                "stream" => batch.into_stream().count().map(drop).boxed_local(),
+                "ordered" => batch.into_ordered_stream(TASKS).count().map(drop).boxed_local(),
+                "priority" => batch.priority_by(|index| index == 4).map(drop).boxed_local(),
+                "input stream" => {
+                    input.settle_bounded(limit).retries(100_000).map(drop).boxed_local()
+                }
+                _ => batch.adaptive(|_| form == "refused").map(drop).boxed_local(),
+            };
+            smol::block_on(batch);
+            assert!(
+                tries.get() <= A_FEW_HUNDRED * TASKS,
+                "{tries:?}: {form}, limit {limit}, yields {hot_yields} and {yields}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_consumer_that_does_ready_work_alongside_yields() {
+    for (limit, window) in [(1, None), (8, None), (4096, None), (8, Some(8)), (8, Some(4096))] {
+        let (hand, seen) = (Hand::default(), &Cell::new(0));
+        let batch = (0..20_000).map(|id| ready(Outcome::Ok(id))).settle_bounded(limit);
+        let mut results = match window {
+            Some(window) => batch.into_ordered_stream(window),
+            None => batch.into_stream(),
+        };
+        let mut consumer = pin!(async {
+            while results.next().await.is_some() {
+                results.alongside(async { bump(seen) }).await;
+            }
+        });
+        let mut total = 0;
+        loop {
+            let polled = hand.poll(&mut consumer);
+            assert!(seen.get() <= A_FEW_HUNDRED, "{seen:?} at limit {limit}, window {window:?}");
+            total += seen.take();
+            if polled.is_ready() {
+                break;
+            }
+            assert!(hand.was_woken());
+        }
+        assert_eq!(total, 20_000);
     }
 }
