@@ -23,7 +23,8 @@ pub(crate) struct History {
     /// The stopwatch's time at that start.
     began: f64,
     /// Its place among the held tasks at its latest refusal, or 0.
-    ticket: u64,
+    due: u64,
+    answers: u64,
     /// Its refusals, counting those with no answer in between as one.
     strikes: u8,
 }
@@ -56,6 +57,9 @@ pub(crate) struct Pace {
     sleeps: Sleeps,
     held: Held,
     starts: u64,
+    was_delayed: bool,
+    doubt_until: u64,
+    answers: u64,
     /// Running attempts, apart from those that are taken to hang.
     running: usize,
     /// Attempts up to this serial are taken to hang.
@@ -85,6 +89,9 @@ impl Pace {
             sleeps: Sleeps::default(),
             held: Held::default(),
             starts: 0,
+            was_delayed: false,
+            doubt_until: 0,
+            answers: 0,
             running: 0,
             hung_through: 0,
             owed: Duration::ZERO,
@@ -101,13 +108,20 @@ impl Pace {
     /// Who may start now. `other_waits` says that a task that isn't refused is ready to.
     pub(crate) fn next(&self, other_waits: bool) -> Option<Turn> {
         let other = other_waits.then_some(Turn::Other);
-        let first = self.held.first().map(Turn::Refused);
+        let first = self.held.first().map(|entry| Turn::Refused(entry.task));
         if self.phase == Phase::Open {
             if self.sleeps.runs(Wait::Gap) || self.running >= self.speed.at_once() {
                 return None;
             }
-            let overdue = first.filter(|_| !self.sleeps.runs(Wait::Probe));
-            return self.held.first_due().map(Turn::Refused).or(overdue).or(other);
+            return match self.held.first() {
+                Some(e) if e.history.answers == self.answers && self.sleeps.runs(Wait::Probe) => {
+                    other
+                }
+                Some(e) if e.history.due > self.starts || e.history.answers == self.answers => {
+                    other.or(first)
+                }
+                _ => first.or(other),
+            };
         }
         if self.probe.is_some() || self.sleeps.runs(Wait::Probe) || self.is_delayed() {
             return None;
@@ -117,19 +131,19 @@ impl Pace {
 
     /// The task that `next` allowed has started.
     pub(crate) fn started(&mut self, _task: usize, history: &mut History) {
-        self.held.remove(history.ticket);
+        let was_held = self.held.remove(history);
         self.starts += 1;
         self.running += 1;
         (history.serial, history.began) = (self.starts, self.stopwatch.now());
         self.stopwatch.break_silence();
         if self.phase == Phase::Open {
             self.speed.started(self.starts, self.running);
-            if history.ticket != 0 && !self.held.answered_since(history.ticket) {
+            if was_held && history.answers == self.answers {
                 self.wait_to_probe();
             }
         } else {
             self.probe = Some(self.starts);
-            self.last_probe_was_new = history.ticket == 0;
+            self.last_probe_was_new = !was_held;
         }
         if matches!(self.phase, Phase::Open | Phase::Hold) {
             self.leave_gap();
@@ -142,16 +156,23 @@ impl Pace {
         if self.attempt_ended(history) {
             self.stopwatch.record(history.began, self.speed.at_once());
         }
-        history.ticket = 0;
-        self.held.note_answer();
+        self.answers += 1;
+        if history.strikes > 1 {
+            self.doubt_until = self.answers + 32.0 as u64;
+        }
         self.answered_since_refusal = true;
         let (now, latency) = (self.stopwatch.now(), self.stopwatch.latency());
-        self.speed.answered(history.serial, now, latency);
+        self.speed.answered(history.serial, self.phase == Phase::Open, now, latency);
         if self.phase == Phase::Hold {
             if history.serial <= self.held_at || self.is_delayed() {
                 return self.begin_patience();
             }
-            self.speed.reopened(self.waited.as_secs_f64(), now, latency);
+            self.speed.reopened(
+                self.waited.as_secs_f64(),
+                core::mem::take(&mut self.was_delayed),
+                now,
+                latency,
+            );
         }
         if self.phase != Phase::Open {
             self.streak = 0;
@@ -166,24 +187,47 @@ impl Pace {
     pub(crate) fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool {
         let was_probe = self.probe == Some(history.serial);
         self.attempt_ended(history);
-        if history.ticket == 0 || self.held.answered_since(history.ticket) {
+        let adjacent = history.serial == self.last_refused + 1;
+        self.last_refused = history.serial;
+        if history.strikes == 0
+            || history.answers < self.answers && self.phase == Phase::Open && !self.speed.troubled()
+        {
             history.strikes = history.strikes.saturating_add(1);
         }
         match self.phase {
             Phase::Open => {
-                if history.strikes <= 2 {
-                    self.judge(history.serial);
+                if history.strikes <= 2.0 as u8 || self.answers < self.doubt_until {
+                    self.streak =
+                        if adjacent || !self.answered_since_refusal { self.streak + 1 } else { 1 };
+                    self.answered_since_refusal = false;
+                    let fast =
+                        self.stopwatch.now() - history.began < self.stopwatch.latency() / 2.0;
+                    self.speed.refused(
+                        history.serial,
+                        !adjacent,
+                        if fast { self.running } else { 0 },
+                        self.stopwatch.now(),
+                        self.stopwatch.latency(),
+                    );
+                } else {
+                    self.speed.excused();
                 }
-                if !delay.is_zero() || self.streak >= 4 + self.speed.at_once() / 8 {
+                if !delay.is_zero()
+                    || self.streak
+                        >= 4 + self.speed.at_once() / 8 + (self.speed.noise() * 16.0) as usize
+                {
                     (self.phase, self.held_at) = (Phase::Hold, self.starts);
                 }
             }
             Phase::LastAttempt if was_probe => self.phase = Phase::GivenUp,
             _ => {}
         }
-        let keeps = self.phase != Phase::GivenUp && history.strikes < MOST_STRIKES;
+        let keeps = self.phase != Phase::GivenUp
+            && history.strikes < MOST_STRIKES << u8::from(self.answers < self.doubt_until);
         if keeps {
-            history.ticket = self.held.push(task);
+            (history.answers, history.due) =
+                (self.answers, self.starts + u64::from(history.strikes - 1) % 4.0 as u64);
+            self.held.insert(task, history);
         }
         if self.phase == Phase::Hold || self.phase == Phase::Open && keeps {
             self.heed(delay);
@@ -199,7 +243,7 @@ impl Pace {
 
     /// A task that the pace holds has ended for another reason.
     pub(crate) fn withdraw(&mut self, _task: usize, history: &History) {
-        self.held.remove(history.ticket);
+        self.held.remove(history);
     }
 
     /// A held task that must now settle with its refusal.
@@ -235,13 +279,6 @@ impl Pace {
         counted
     }
 
-    fn judge(&mut self, serial: u64) {
-        let in_a_row = !self.answered_since_refusal || serial == self.last_refused + 1;
-        self.streak = if in_a_row { self.streak + 1 } else { 1 };
-        (self.last_refused, self.answered_since_refusal) = (serial, false);
-        self.speed.refused(serial, !in_a_row, self.stopwatch.now(), self.stopwatch.latency());
-    }
-
     fn leave_gap(&mut self) {
         self.owed += duration(self.speed.gap());
         let sleep = whole_grains(self.owed);
@@ -269,9 +306,8 @@ impl Pace {
 
     fn wait_to_probe(&mut self) {
         let wait = duration(
-            self.speed
-                .gap()
-                .max(self.stopwatch.latency() / 4.0)
+            (self.speed.gap() * 1.0)
+                .max(self.stopwatch.latency() * 0.25)
                 .max(0.01)
                 .max(self.waited.as_secs_f64() * 0.3),
         );
@@ -285,6 +321,7 @@ impl Pace {
     }
 
     fn heed(&mut self, delay: Duration) {
+        self.was_delayed |= !delay.is_zero();
         if delay >= self.sleeps.length(Wait::Delay) {
             self.sleeps.begin(Wait::Delay, delay);
         } else if !delay.is_zero() {
