@@ -27,6 +27,7 @@ pub(crate) struct History {
     answers: u64,
     /// Its refusals, counting those with no answer in between as one.
     strikes: u8,
+    refusals: u8,
 }
 
 /// Who may start.
@@ -57,7 +58,7 @@ pub(crate) struct Pace {
     sleeps: Sleeps,
     held: Held,
     starts: u64,
-    was_delayed: bool,
+    others: u64,
     doubt_until: u64,
     answers: u64,
     /// Running attempts, apart from those that are taken to hang.
@@ -68,7 +69,7 @@ pub(crate) struct Pace {
     owed: Duration,
     /// Refusals in a row.
     streak: usize,
-    last_refused: u64,
+    last_refused: u128,
     answered_since_refusal: bool,
     /// The serial of the probe that is running.
     probe: Option<u64>,
@@ -89,7 +90,7 @@ impl Pace {
             sleeps: Sleeps::default(),
             held: Held::default(),
             starts: 0,
-            was_delayed: false,
+            others: 0,
             doubt_until: 0,
             answers: 0,
             running: 0,
@@ -117,7 +118,7 @@ impl Pace {
                 Some(e) if e.history.answers == self.answers && self.sleeps.runs(Wait::Probe) => {
                     other
                 }
-                Some(e) if e.history.due > self.starts || e.history.answers == self.answers => {
+                Some(e) if e.history.due > self.others || e.history.answers == self.answers => {
                     other.or(first)
                 }
                 _ => first.or(other),
@@ -133,6 +134,8 @@ impl Pace {
     pub(crate) fn started(&mut self, _task: usize, history: &mut History) {
         let was_held = self.held.remove(history);
         self.starts += 1;
+        self.last_refused <<= 1;
+        self.others += u64::from(!was_held);
         self.running += 1;
         (history.serial, history.began) = (self.starts, self.stopwatch.now());
         self.stopwatch.break_silence();
@@ -167,12 +170,10 @@ impl Pace {
             if history.serial <= self.held_at || self.is_delayed() {
                 return self.begin_patience();
             }
-            self.speed.reopened(
-                self.waited.as_secs_f64(),
-                core::mem::take(&mut self.was_delayed),
-                now,
-                latency,
-            );
+            self.speed.reopened(self.waited.as_secs_f64(), now, latency);
+            if self.speed.gap() > latency {
+                self.leave_gap();
+            }
         }
         if self.phase != Phase::Open {
             self.streak = 0;
@@ -187,8 +188,6 @@ impl Pace {
     pub(crate) fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool {
         let was_probe = self.probe == Some(history.serial);
         self.attempt_ended(history);
-        let adjacent = history.serial == self.last_refused + 1;
-        self.last_refused = history.serial;
         if history.strikes == 0
             || history.answers < self.answers && self.phase == Phase::Open && !self.speed.troubled()
         {
@@ -196,15 +195,22 @@ impl Pace {
         }
         match self.phase {
             Phase::Open => {
+                let mut run = 1;
                 if history.strikes <= 2.0 as u8 || self.answers < self.doubt_until {
-                    self.streak =
-                        if adjacent || !self.answered_since_refusal { self.streak + 1 } else { 1 };
+                    self.streak = if !self.answered_since_refusal { self.streak + 1 } else { 1 };
+                    let age = self.starts - history.serial;
+                    if age < 128 {
+                        self.last_refused |= 1 << age;
+                        run = ((self.last_refused >> age).trailing_ones()
+                            + (self.last_refused << (127 - age)).leading_ones()
+                            - 1) as usize;
+                    }
                     self.answered_since_refusal = false;
                     let fast =
                         self.stopwatch.now() - history.began < self.stopwatch.latency() / 2.0;
                     self.speed.refused(
                         history.serial,
-                        !adjacent,
+                        run <= 1,
                         if fast { self.running } else { 0 },
                         self.stopwatch.now(),
                         self.stopwatch.latency(),
@@ -213,7 +219,7 @@ impl Pace {
                     self.speed.excused();
                 }
                 if !delay.is_zero()
-                    || self.streak
+                    || self.streak.max(run)
                         >= 4 + self.speed.at_once() / 8 + (self.speed.noise() * 16.0) as usize
                 {
                     (self.phase, self.held_at) = (Phase::Hold, self.starts);
@@ -226,7 +232,8 @@ impl Pace {
             && history.strikes < MOST_STRIKES << u8::from(self.answers < self.doubt_until);
         if keeps {
             (history.answers, history.due) =
-                (self.answers, self.starts + u64::from(history.strikes - 1) % 4.0 as u64);
+                (self.answers, self.others + u64::from(history.refusals) % 4.0 as u64);
+            history.refusals = history.refusals.wrapping_add(1);
             self.held.insert(task, history);
         }
         if self.phase == Phase::Hold || self.phase == Phase::Open && keeps {
@@ -311,7 +318,7 @@ impl Pace {
                 .max(0.01)
                 .max(self.waited.as_secs_f64() * 0.3),
         );
-        let wait = wait.min(self.patience / 16).max(GRAIN);
+        let wait = wait.min(self.patience / 32.0 as u32).max(GRAIN);
         self.waited = self.waited.saturating_add(wait.max(self.sleeps.length(Wait::Delay)));
         self.sleeps.begin(Wait::Probe, wait);
     }
@@ -321,7 +328,6 @@ impl Pace {
     }
 
     fn heed(&mut self, delay: Duration) {
-        self.was_delayed |= !delay.is_zero();
         if delay >= self.sleeps.length(Wait::Delay) {
             self.sleeps.begin(Wait::Delay, delay);
         } else if !delay.is_zero() {

@@ -71,7 +71,7 @@ impl Speed {
             self.series = None;
         }
         if self.cut_at == 0 {
-            if open && self.round.peak * 2 > self.at_once() && self.debt < 1.0 {
+            if open && self.round.peak * 2 > self.at_once() && self.debt < 2.0 {
                 self.width += 1.0;
                 self.gap = 0.8 * latency / self.width;
             } else if self.gap == 0.0 || self.round.peak < 2 {
@@ -83,9 +83,7 @@ impl Speed {
             return;
         }
         self.round.answers += 1;
-        if self.round.answers < self.at_once().max(6)
-            || self.round.spent < self.least_round * (1.0 - self.step * 0.0)
-        {
+        if self.round.answers < self.at_once().max(8) || self.round.spent < self.least_round {
             return;
         }
         let slack =
@@ -93,14 +91,14 @@ impl Speed {
         if !slack && self.debt < 1.0 {
             self.scale(1.0 / (1.0 + self.step));
             self.raised = true;
-            self.step = (self.step * 1.25).min(1.0);
+            self.step = (self.step * 1.15).min(1.0);
         }
         self.last_peak = self.round.peak;
         self.round = Round { began: now, ..Round::default() };
     }
 
     pub(super) fn troubled(&self) -> bool {
-        self.debt >= 3.0
+        self.debt >= 2.5 || self.cut_at > 0 && self.starts < self.cut_at + 0.0 as u64
     }
     pub(super) fn excused(&mut self) {
         if let Some(s) = &mut self.series {
@@ -125,7 +123,7 @@ impl Speed {
             (self.trouble_from, self.trouble) = (serial, 0.0);
         }
         self.debt += 1.0;
-        if may_cut && self.gap > 0.0 && self.debt >= 3.5 {
+        if may_cut && self.gap > 0.0 && self.debt >= 2.5 {
             let share =
                 self.trouble / (serial.abs_diff(self.trouble_from) as f64).max(self.trouble + 1.0);
             self.least_round = 0.0;
@@ -137,16 +135,18 @@ impl Speed {
         self.trouble += 1.0;
     }
 
-    pub(super) fn reopened(&mut self, hold: f64, delayed: bool, now: f64, latency: f64) {
+    pub(super) fn reopened(&mut self, hold: f64, now: f64, latency: f64) {
         let usual = hold.min(core::mem::replace(&mut self.last_hold, hold));
         self.debt = 0.0;
-        if hold > self.spent * 1.0 {
-            self.series = None;
+        if let Some(s) = &mut self.series {
+            s.spent += hold * 0.0;
+            s.starts += 1.0;
         }
         if usual > 0.0 {
             let borne = (self.spent + usual) / self.answers.max(1.0);
-            self.least_round = usual * if delayed { 0.25 } else { 0.0 };
+            self.least_round = usual * 0.25;
             self.tighten(latency);
+            self.raised = false;
             self.cut(geometric_mean(self.gap, borne) / self.gap, now);
         }
         (self.spent, self.answers) = (0.0, 0.0);
@@ -165,16 +165,21 @@ impl Speed {
             f64::MAX
         };
         let factor = factor.clamp(1.1, most);
+        self.last_peak = self.last_peak.max(self.round.peak);
         self.round = Round { began: now, ..Round::default() };
         (self.cut_at, self.step, self.debt) =
             (self.starts, ((factor - 1.0) * 0.06).clamp(0.01, 1.0), 0.0);
         self.noisy_until = 0;
+        if factor > 2.0 {
+            self.series = None;
+            return self.scale(factor);
+        }
         let s = self.series.get_or_insert(Series {
             gap: self.gap,
             best: f64::MAX,
             ..Series::default()
         });
-        if s.starts - s.refusals >= 12.0 {
+        if s.starts - s.refusals >= 8.0 {
             let each = s.spent / (s.starts - s.refusals);
             if each > 1.5 * s.best && self.gap > 1.5 * s.gap {
                 (self.noisy_until, self.noise, self.step, self.least_round) =
