@@ -23,9 +23,11 @@ pub(crate) struct History {
     /// The stopwatch's time at that start.
     began: f64,
     /// Its place among the held tasks at its latest refusal, or 0.
-    ticket: u64,
+    due: u64,
+    answers: u64,
     /// Its refusals, counting those with no answer in between as one.
     strikes: u8,
+    refusals: u8,
 }
 
 /// Who may start.
@@ -56,6 +58,9 @@ pub(crate) struct Pace {
     sleeps: Sleeps,
     held: Held,
     starts: u64,
+    others: u64,
+    doubt_until: u64,
+    answers: u64,
     /// Running attempts, apart from those that are taken to hang.
     running: usize,
     /// Attempts up to this serial are taken to hang.
@@ -64,7 +69,7 @@ pub(crate) struct Pace {
     owed: Duration,
     /// Refusals in a row.
     streak: usize,
-    last_refused: u64,
+    last_refused: u128,
     answered_since_refusal: bool,
     /// The serial of the probe that is running.
     probe: Option<u64>,
@@ -85,6 +90,9 @@ impl Pace {
             sleeps: Sleeps::default(),
             held: Held::default(),
             starts: 0,
+            others: 0,
+            doubt_until: 0,
+            answers: 0,
             running: 0,
             hung_through: 0,
             owed: Duration::ZERO,
@@ -101,13 +109,20 @@ impl Pace {
     /// Who may start now. `other_waits` says that a task that isn't refused is ready to.
     pub(crate) fn next(&self, other_waits: bool) -> Option<Turn> {
         let other = other_waits.then_some(Turn::Other);
-        let first = self.held.first().map(Turn::Refused);
+        let first = self.held.first().map(|entry| Turn::Refused(entry.task));
         if self.phase == Phase::Open {
             if self.sleeps.runs(Wait::Gap) || self.running >= self.speed.at_once() {
                 return None;
             }
-            let overdue = first.filter(|_| !self.sleeps.runs(Wait::Probe));
-            return self.held.first_due().map(Turn::Refused).or(overdue).or(other);
+            return match self.held.first() {
+                Some(e) if e.history.answers == self.answers && self.sleeps.runs(Wait::Probe) => {
+                    other
+                }
+                Some(e) if e.history.due > self.others || e.history.answers == self.answers => {
+                    other.or(first)
+                }
+                _ => first.or(other),
+            };
         }
         if self.probe.is_some() || self.sleeps.runs(Wait::Probe) || self.is_delayed() {
             return None;
@@ -117,19 +132,21 @@ impl Pace {
 
     /// The task that `next` allowed has started.
     pub(crate) fn started(&mut self, _task: usize, history: &mut History) {
-        self.held.remove(history.ticket);
+        let was_held = self.held.remove(history);
         self.starts += 1;
+        self.last_refused <<= 1;
+        self.others += u64::from(!was_held);
         self.running += 1;
         (history.serial, history.began) = (self.starts, self.stopwatch.now());
         self.stopwatch.break_silence();
         if self.phase == Phase::Open {
             self.speed.started(self.starts, self.running);
-            if history.ticket != 0 && !self.held.answered_since(history.ticket) {
+            if was_held && history.answers == self.answers {
                 self.wait_to_probe();
             }
         } else {
             self.probe = Some(self.starts);
-            self.last_probe_was_new = history.ticket == 0;
+            self.last_probe_was_new = !was_held;
         }
         if matches!(self.phase, Phase::Open | Phase::Hold) {
             self.leave_gap();
@@ -142,16 +159,21 @@ impl Pace {
         if self.attempt_ended(history) {
             self.stopwatch.record(history.began, self.speed.at_once());
         }
-        history.ticket = 0;
-        self.held.note_answer();
+        self.answers += 1;
+        if history.strikes > 1 {
+            self.doubt_until = self.answers + 32.0 as u64;
+        }
         self.answered_since_refusal = true;
         let (now, latency) = (self.stopwatch.now(), self.stopwatch.latency());
-        self.speed.answered(history.serial, now, latency);
+        self.speed.answered(history.serial, self.phase == Phase::Open, now, latency);
         if self.phase == Phase::Hold {
             if history.serial <= self.held_at || self.is_delayed() {
                 return self.begin_patience();
             }
             self.speed.reopened(self.waited.as_secs_f64(), now, latency);
+            if self.speed.gap() > latency {
+                self.leave_gap();
+            }
         }
         if self.phase != Phase::Open {
             self.streak = 0;
@@ -166,24 +188,53 @@ impl Pace {
     pub(crate) fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool {
         let was_probe = self.probe == Some(history.serial);
         self.attempt_ended(history);
-        if history.ticket == 0 || self.held.answered_since(history.ticket) {
+        if history.strikes == 0
+            || history.answers < self.answers && self.phase == Phase::Open && !self.speed.troubled()
+        {
             history.strikes = history.strikes.saturating_add(1);
         }
         match self.phase {
             Phase::Open => {
-                if history.strikes <= 2 {
-                    self.judge(history.serial);
+                let mut run = 1;
+                if history.strikes <= 2.0 as u8 || self.answers < self.doubt_until {
+                    self.streak = if !self.answered_since_refusal { self.streak + 1 } else { 1 };
+                    let age = self.starts - history.serial;
+                    if age < 128 {
+                        self.last_refused |= 1 << age;
+                        run = ((self.last_refused >> age).trailing_ones()
+                            + (self.last_refused << (127 - age)).leading_ones()
+                            - 1) as usize;
+                    }
+                    self.answered_since_refusal = false;
+                    let fast =
+                        self.stopwatch.now() - history.began < self.stopwatch.latency() / 2.0;
+                    self.speed.refused(
+                        history.serial,
+                        run <= 1,
+                        if fast { self.running } else { 0 },
+                        self.stopwatch.now(),
+                        self.stopwatch.latency(),
+                    );
+                } else {
+                    self.speed.excused();
                 }
-                if !delay.is_zero() || self.streak >= 4 + self.speed.at_once() / 8 {
+                if !delay.is_zero()
+                    || self.streak.max(run)
+                        >= 4 + self.speed.at_once() / 8 + (self.speed.noise() * 16.0) as usize
+                {
                     (self.phase, self.held_at) = (Phase::Hold, self.starts);
                 }
             }
             Phase::LastAttempt if was_probe => self.phase = Phase::GivenUp,
             _ => {}
         }
-        let keeps = self.phase != Phase::GivenUp && history.strikes < MOST_STRIKES;
+        let keeps = self.phase != Phase::GivenUp
+            && history.strikes < MOST_STRIKES << u8::from(self.answers < self.doubt_until);
         if keeps {
-            history.ticket = self.held.push(task);
+            (history.answers, history.due) =
+                (self.answers, self.others + u64::from(history.refusals) % 4.0 as u64);
+            history.refusals = history.refusals.wrapping_add(1);
+            self.held.insert(task, history);
         }
         if self.phase == Phase::Hold || self.phase == Phase::Open && keeps {
             self.heed(delay);
@@ -199,7 +250,7 @@ impl Pace {
 
     /// A task that the pace holds has ended for another reason.
     pub(crate) fn withdraw(&mut self, _task: usize, history: &History) {
-        self.held.remove(history.ticket);
+        self.held.remove(history);
     }
 
     /// A held task that must now settle with its refusal.
@@ -236,13 +287,6 @@ impl Pace {
         counted
     }
 
-    fn judge(&mut self, serial: u64) {
-        let in_a_row = !self.answered_since_refusal || serial == self.last_refused + 1;
-        self.streak = if in_a_row { self.streak + 1 } else { 1 };
-        (self.last_refused, self.answered_since_refusal) = (serial, false);
-        self.speed.refused(serial, !in_a_row, self.stopwatch.now(), self.stopwatch.latency());
-    }
-
     fn leave_gap(&mut self) {
         self.owed += duration(self.speed.gap());
         let sleep = whole_grains(self.owed);
@@ -270,13 +314,12 @@ impl Pace {
 
     fn wait_to_probe(&mut self) {
         let wait = duration(
-            self.speed
-                .gap()
-                .max(self.stopwatch.latency() / 4.0)
+            (self.speed.gap() * 1.0)
+                .max(self.stopwatch.latency() * 0.25)
                 .max(0.01)
                 .max(self.waited.as_secs_f64() * 0.3),
         );
-        let wait = wait.min(self.patience / 16).max(GRAIN);
+        let wait = wait.min(self.patience / 32.0 as u32).max(GRAIN);
         self.waited = self.waited.saturating_add(wait.max(self.sleeps.length(Wait::Delay)));
         self.sleeps.begin(Wait::Probe, wait);
     }
