@@ -5,30 +5,29 @@ use alloc::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Held {
-    /// By the start from which a task is due, and then by its refused attempt, which is unique.
-    tasks: BTreeMap<(u64, u64), Entry>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    pub(super) task: usize,
-    pub(super) history: History,
+    by_turn: BTreeMap<(u64, u64), (usize, History)>,
 }
 
 impl Held {
     pub(super) fn insert(&mut self, task: usize, history: &History) {
-        self.tasks.insert((history.due, history.serial), Entry { task, history: *history });
+        self.by_turn.insert(turn(history), (task, *history));
     }
 
+    /// Gives whether the task was held.
     pub(super) fn remove(&mut self, history: &History) -> bool {
-        self.tasks.remove(&(history.due, history.serial)).is_some()
+        self.by_turn.remove(&turn(history)).is_some()
     }
 
-    pub(super) fn first(&self) -> Option<&Entry> {
-        self.tasks.values().next()
+    pub(super) fn first(&self) -> Option<&(usize, History)> {
+        self.by_turn.values().next()
     }
 
     pub(super) fn pop(&mut self) -> Option<usize> {
-        self.tasks.pop_first().map(|(_, entry)| entry.task)
+        self.by_turn.pop_first().map(|(_, (task, _))| task)
     }
+}
+
+/// The serial makes it unique.
+fn turn(history: &History) -> (u64, u64) {
+    (history.after_others, history.serial)
 }

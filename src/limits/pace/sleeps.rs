@@ -22,7 +22,7 @@ pub(crate) enum Wait {
 }
 
 impl Wait {
-    const ALL: [Self; 6] =
+    pub(super) const ALL: [Self; 6] =
         [Self::Gap, Self::Tick, Self::Probe, Self::Delay, Self::LaterDelay, Self::Patience];
     pub(crate) const COUNT: usize = Self::ALL.len();
 }

@@ -1,0 +1,176 @@
+use super::*;
+use alloc::vec::Vec;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const YEAR: Duration = Duration::from_secs(365 * 86_400);
+
+/// Stands in for the engine. No time passes: a test says which sleep ends.
+struct Batch {
+    pace: Pace,
+    tasks: Vec<History>,
+    sleeps: [Option<Duration>; Wait::COUNT],
+}
+
+impl Batch {
+    fn new(patience: Duration) -> Self {
+        Batch { pace: Pace::new(patience), tasks: Vec::new(), sleeps: [None; Wait::COUNT] }
+    }
+
+    /// Four tasks have been refused, and nothing answered.
+    fn on_hold() -> Self {
+        let mut batch = Batch::new(PATIENCE);
+        for task in batch.start_all() {
+            assert!(batch.refuse(task, Duration::ZERO));
+        }
+        batch
+    }
+
+    fn start(&mut self) -> Option<usize> {
+        let task = match self.pace.next(true)? {
+            Turn::Refused(task) => task,
+            Turn::Other => {
+                self.tasks.push(History::default());
+                self.tasks.len() - 1
+            }
+        };
+        self.pace.started(task, &mut self.tasks[task]);
+        Some(task)
+    }
+
+    fn start_all(&mut self) -> Vec<usize> {
+        core::iter::from_fn(|| self.start()).take(100).collect()
+    }
+
+    fn answer(&mut self, task: usize) {
+        self.pace.answered(&mut self.tasks[task]);
+    }
+
+    fn refuse(&mut self, task: usize, delay: Duration) -> bool {
+        self.pace.refused(task, &mut self.tasks[task], delay)
+    }
+
+    /// Ends the sleep, if it runs, and gives its length.
+    fn end(&mut self, wait: Wait) -> Option<Duration> {
+        while let Some((wait, length)) = self.pace.pop_sleep() {
+            assert_ne!(length, Some(Duration::ZERO));
+            self.sleeps[wait as usize] = length;
+        }
+        self.sleeps[wait as usize].take().inspect(|_| self.pace.wait_ended(wait))
+    }
+}
+
+#[test]
+fn it_starts_with_four_and_each_answer_adds_one() {
+    let mut batch = Batch::new(PATIENCE);
+    assert_eq!(batch.start_all().len(), 4);
+    batch.answer(0);
+    assert_eq!(batch.start_all().len(), 2);
+}
+
+#[test]
+fn ready_attempts_never_wait_and_leave_no_sleep() {
+    let mut batch = Batch::new(PATIENCE);
+    for _ in 0..1000 {
+        let task = batch.start().unwrap();
+        batch.answer(task);
+    }
+    batch.end(Wait::Tick);
+    assert!(Wait::ALL.into_iter().all(|wait| batch.end(wait).is_none()));
+}
+
+#[test]
+fn a_hold_sends_one_attempt_at_a_time_ever_more_rarely_until_one_is_answered() {
+    let mut batch = Batch::on_hold();
+    let mut waits = Vec::new();
+    for _ in 0..20 {
+        assert_eq!(batch.start(), None);
+        waits.push(batch.end(Wait::Probe).unwrap());
+        let [probe] = batch.start_all()[..] else { panic!("not one probe") };
+        assert!(batch.refuse(probe, Duration::ZERO));
+    }
+    assert!(waits.is_sorted() && waits[19] > 10 * waits[0]);
+    batch.end(Wait::Probe);
+    let probe = batch.start().unwrap();
+    batch.answer(probe);
+    assert_eq!((batch.start_all().len(), batch.end(Wait::Patience)), (4, None));
+}
+
+#[test]
+fn each_delay_holds_every_start() {
+    let mut batch = Batch::new(PATIENCE);
+    batch.start_all();
+    batch.refuse(0, Duration::from_secs(9));
+    batch.refuse(1, Duration::from_secs(5));
+    batch.answer(2);
+    batch.end(Wait::Probe);
+    assert_eq!((batch.end(Wait::Delay), batch.start()), (Some(Duration::from_secs(9)), None));
+    assert_eq!(batch.end(Wait::LaterDelay), Some(Duration::from_secs(5)));
+    assert!(batch.start().is_some());
+}
+
+#[test]
+fn an_earlier_attempts_answer_renews_patience_during_a_hold() {
+    let mut batch = Batch::new(PATIENCE);
+    batch.start_all();
+    batch.refuse(0, Duration::MAX);
+    while batch.pace.pop_sleep().is_some() {}
+    batch.answer(1);
+    assert_eq!(
+        (batch.pace.pop_sleep(), batch.start()),
+        (Some((Wait::Patience, Some(PATIENCE))), None)
+    );
+}
+
+#[test]
+fn after_the_last_attempt_each_task_gets_one_until_one_is_answered() {
+    let mut batch = Batch::on_hold();
+    batch.end(Wait::Patience);
+    assert_eq!((batch.pace.pop_given_up(), batch.start_all()), (None, [4].into()));
+    assert!(!batch.refuse(4, YEAR));
+    assert!(core::iter::from_fn(|| batch.pace.pop_given_up()).eq(0..4));
+    assert_eq!(batch.start_all(), [5]);
+    assert!(!batch.refuse(5, YEAR));
+    assert_eq!(batch.start_all(), [6]);
+    batch.answer(6);
+    assert!(batch.start_all().len() > 1 && batch.refuse(7, Duration::ZERO));
+}
+
+#[test]
+fn zero_patience_leaves_only_the_last_attempt() {
+    let mut batch = Batch::new(Duration::ZERO);
+    batch.start();
+    assert!(batch.refuse(0, YEAR));
+    assert_eq!(batch.pace.next(false), Some(Turn::Refused(0)));
+    batch.pace.started(0, &mut batch.tasks[0]);
+    assert!(!batch.refuse(0, YEAR));
+}
+
+#[test]
+fn a_task_that_alone_is_refused_settles_and_slows_no_other() {
+    let mut batch = Batch::new(PATIENCE);
+    let mut held = Vec::new();
+    for _ in 0..100 {
+        match batch.start().unwrap() {
+            0 => held.push(batch.refuse(0, Duration::ZERO)),
+            task => batch.answer(task),
+        }
+    }
+    assert_eq!((held.len(), held.last()), (12, Some(&false)));
+    assert_eq!(batch.pace.state(), (Duration::ZERO, 4, false));
+}
+
+#[test]
+fn attempts_that_hang_make_room_in_the_end() {
+    let mut batch = Batch::new(Duration::MAX);
+    batch.start_all();
+    let silence: Duration = core::iter::from_fn(|| batch.end(Wait::Tick)).take(1000).sum();
+    assert!((10..12).contains(&silence.as_secs()) && batch.start().is_some());
+}
+
+#[test]
+fn a_withdrawn_task_has_no_turn() {
+    let mut batch = Batch::on_hold();
+    batch.pace.withdraw(0, &batch.tasks[0]);
+    batch.end(Wait::Probe);
+    assert_eq!(batch.pace.next(false), Some(Turn::Refused(1)));
+}
