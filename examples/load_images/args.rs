@@ -1,16 +1,18 @@
 //! The command line.
 
+use crate::console::printable;
 use crate::decode::MAX_DECODED_MIB;
-use crate::fetch::{MAX_BODY_MIB, MAX_RETRY_AFTER};
+use crate::error::MAX_RETRY_AFTER;
+use crate::fetch::MAX_BODY_MIB;
 use crate::list::{MAX_LINE_BYTES, MAX_URLS};
-use crate::report::printable;
 use crate::{FIRST_DELAY, MAX_DELAY};
 use clap::Parser;
+use futures_settle::Rate;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Loads PNG, JPEG, GIF and WebP images, and prints one line for each URL, in order
 #[derive(Parser)]
@@ -24,6 +26,19 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "3")]
     pub limit: NonZeroUsize,
 
+    /// How many images to load at a time from each host
+    #[arg(long, value_name = "N")]
+    pub per_host: Option<NonZeroUsize>,
+
+    /// How many requests a second to send to each host, such as 10 or 0.5
+    #[arg(long, value_name = "N", value_parser = parse_rate, allow_hyphen_values = true)]
+    pub rate: Option<Rate>,
+
+    /// Wait out a 429, a 503 or a refused connection, until the host has answered nothing for this
+    /// long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_hyphen_values = true)]
+    pub patience: Option<Duration>,
+
     /// How often to retry a connection error, a cut-off body, a timeout, a 408, a 429 or a 5xx that
     /// may pass
     #[arg(long, value_name = "N", default_value_t = 2)]
@@ -34,7 +49,7 @@ pub struct Args {
     pub out: Option<PathBuf>,
 
     /// How long one attempt may take to download, decode and save
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_timeout)]
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
     #[arg(allow_hyphen_values = true)]
     pub timeout: Duration,
 
@@ -67,19 +82,39 @@ impl Args {
             Self::try_parse_from(escaped).err().unwrap_or(error).exit()
         })
     }
+
+    /// How many URLs may wait without holding a slot. Where hosts have limits of their own, any
+    /// number may, or a long run of URLs for a slow host would hold up the others.
+    pub fn backlog(&self) -> usize {
+        let limits_hosts =
+            self.per_host.is_some() || self.rate.is_some() || self.patience.is_some();
+        if limits_hosts { usize::MAX } else { 0 }
+    }
 }
 
-fn parse_timeout(seconds: &str) -> Result<Duration, String> {
-    let timeout = seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
-    timeout
-        .filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT)
-        .ok_or_else(|| format!("expected seconds, above 0 and at most {}", MAX_TIMEOUT.as_secs()))
+fn parse_seconds(text: &str) -> Result<Duration, String> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero() && *time <= DAY)
+        .ok_or_else(|| format!("expected seconds, above 0 and at most {}", DAY.as_secs()))
+}
+
+fn parse_rate(text: &str) -> Result<Rate, &'static str> {
+    let per_second = text.parse().ok().filter(|number: &f64| (0.00001..=1e6).contains(number));
+    let per_second = per_second.ok_or("expected requests a second, from 0.00001 to 1000000")?;
+    // A `Rate` counts whole requests, so 2.5 a second is 3 in 1.2 seconds.
+    let requests = per_second.ceil();
+    Ok(Rate::new(requests as u32, Duration::from_secs_f64(requests / per_second)))
 }
 
 fn details() -> String {
     format!(
         "The wait before a retry starts at {FIRST_DELAY:?} and doubles, up to {MAX_DELAY:?}.\n\
          A longer Retry-After is honoured, up to {MAX_RETRY_AFTER:?}.\n\
+         With --patience, each host is asked at the pace that it bears, in place of --adaptive. \
+         What is waited out uses up no retries, and its Retry-After is honoured up to the \
+         patience.\n\
+         A host is the name and port in a URL. Following a redirect counts as part of the same \
+         request.\n\
          A list is UTF-8 or UTF-16, with up to {MAX_URLS} URLs and {MAX_LINE_BYTES} bytes on a \
          line. Blank lines and lines that start with # are skipped.\n\
          A body over {MAX_BODY_MIB} MiB, once unpacked, is refused, as is an image that takes over \

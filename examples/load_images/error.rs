@@ -10,6 +10,9 @@ use std::io::ErrorKind;
 use std::time::Duration;
 use std::{fmt, io, iter};
 
+/// A task that waits for a retry holds up others, so a server must not keep it for hours.
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+
 #[derive(Debug)]
 pub enum LoadError {
     BadUrl(String),
@@ -73,9 +76,15 @@ impl LoadError {
         matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
     }
 
-    pub fn retry_after(&self) -> Option<Duration> {
-        let Self::Status { retry_after, .. } = *self else { return None };
-        retry_after
+    /// Whether the server says "not now", as one does that is overloaded or restarting.
+    pub fn is_busy(&self) -> bool {
+        self.is_overload() || matches!(self, Self::Refused(_))
+    }
+
+    pub fn retry_after(&self, waits_out: bool) -> Option<Duration> {
+        let Self::Status { retry_after: Some(wait), .. } = *self else { return None };
+        // `wait_out` ends a refusal's wait itself, when patience runs out.
+        Some(if waits_out && self.is_busy() { wait } else { wait.min(MAX_RETRY_AFTER) })
     }
 }
 

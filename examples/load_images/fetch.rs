@@ -10,9 +10,6 @@ use std::time::{Duration, SystemTime};
 pub const MAX_BODY_MIB: usize = 32;
 const MAX_BODY_BYTES: usize = MAX_BODY_MIB << 20;
 
-/// A waiting task keeps its slot, so a server must not hold it for hours.
-pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
-
 pub struct Body {
     pub bytes: Vec<u8>,
     /// It had no length that we know of, so HTTP can't tell whether it is whole.
@@ -47,14 +44,13 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name| headers.get(name)?.to_str().ok();
     let date = |name| httpdate::parse_http_date(text(name)?).ok();
 
-    let wait = match text(RETRY_AFTER)?.parse() {
-        Ok(seconds) => Duration::from_secs(seconds),
-        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Duration::MAX,
+    match text(RETRY_AFTER)?.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(Duration::MAX),
         Err(_) => {
             // The date is by the server's clock, which may differ from ours.
             let now = date(DATE).unwrap_or_else(SystemTime::now);
-            date(RETRY_AFTER)?.duration_since(now).ok()?
+            date(RETRY_AFTER)?.duration_since(now).ok()
         }
-    };
-    Some(wait.min(MAX_RETRY_AFTER))
+    }
 }

@@ -25,4 +25,11 @@ impl Link {
     pub fn url(&self) -> Result<&Url, LoadError> {
         self.url.as_ref().map_err(|cause| LoadError::BadUrl(cause.clone()))
     }
+
+    /// With the port, since one machine may run several servers. `Url` drops a default port, so
+    /// `http` and `https` share a host.
+    pub fn host(&self) -> Option<&str> {
+        let url = self.url.as_ref().ok().filter(|url| url.has_host())?;
+        url.authority().rsplit('@').next()
+    }
 }

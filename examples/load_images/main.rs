@@ -3,13 +3,15 @@
 //! ```text
 //! cargo run --example load_images                # from a flaky server of its own
 //! cargo run --example load_images -- --limit 32 --capacity 4 --adaptive
+//! cargo run --example load_images -- --limit 36 --demo-rate 8 --patience 10
 //! cargo run --example load_images -- --out images URL...
-//! cargo run --example load_images -- --out images --input urls.txt
+//! cargo run --example load_images -- --out images --input urls.txt --per-host 2 --rate 5
 //! cargo run --example load_images -- --help
 //! ```
 
 mod args;
 mod client;
+mod console;
 mod decode;
 mod demo_server;
 mod error;
@@ -20,18 +22,20 @@ mod list;
 mod report;
 mod save;
 mod signals;
+mod watcher;
 
 use args::Args;
 use client::Client;
+use console::Console;
 use decode::{Image, decode};
 use error::LoadError;
 use fetch::fetch;
 use futures_settle::{Backoff, IteratorExt};
 use link::Link;
-use report::Console;
 use save::Folder;
 use std::process::ExitCode;
 use std::time::Duration;
+use watcher::Watcher;
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const MAX_DELAY: Duration = Duration::from_secs(30);
@@ -46,23 +50,30 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (links, client) = links_and_client(&args).await?;
     // Not sooner, so that Ctrl-C ends a wait for standard input. Not later, as files are made next.
     let signals = signals::catch()?;
-    let folder = args.out.map(Folder::create).transpose()?;
-    let (client, folder) = (&client, folder.as_ref());
+    let folder = args.out.clone().map(Folder::create).transpose()?;
     let console = Console::new(links.len());
     let (stop, cancel) = signals::listen(signals, console.clone());
+    let per_host = args.per_host.unwrap_or(args.limit);
+    let waits_out = args.patience.is_some();
+    let watcher = Watcher::new(console, &links, waits_out);
 
     let batch = links
         .iter()
-        .map(|link| move || load(client, folder, link))
+        .map_task(|link| load(&client, folder.as_ref(), link))
         .settle_bounded(args.limit.get())
+        // A link with no host sends nothing, so it gets a key to itself and waits for nobody.
+        .limit_per_key(per_host.get(), |link| link.host().ok_or(link.index))
+        .rate_limit_per_key(args.rate)
+        .backlog(args.backlog())
         .attempt_timeout(args.timeout)
         .catch_panics() // a decoder that trips over one file must not end the run
         .retries(args.retries)
         .backoff(Backoff::exponential(FIRST_DELAY).max_delay(MAX_DELAY))
         .retry_if(LoadError::is_transient)
-        .retry_after(LoadError::retry_after)
-        .on_retry(|retry| console.retrying(&links[retry.index], retry))
-        .on_progress(|progress| console.advance(progress))
+        .retry_after(|error| error.retry_after(waits_out))
+        .wait_out(LoadError::is_busy, args.patience)
+        .on_retry(|retry| watcher.retrying(retry))
+        .on_progress(|progress| watcher.settled(progress))
         .stop_after_failures(if args.fail_fast { 1 } else { usize::MAX })
         .stop_on(stop)
         .cancel_on(cancel);
@@ -72,7 +83,7 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(folder) = folder {
         folder.wait_for_writes().await;
     }
-    console.report(&links, &loaded.results)
+    report::print(&links, &loaded.results, &watcher.finish())
 }
 
 async fn links_and_client(args: &Args) -> anyhow::Result<(Vec<Link>, Client)> {

@@ -1,6 +1,6 @@
 //! Ctrl-C and SIGTERM as futures.
 
-use crate::report::Console;
+use crate::console::Console;
 use async_signal::{Signal, Signals};
 use futures::channel::oneshot::{Receiver, channel};
 use std::{io, thread};
