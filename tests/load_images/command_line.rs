@@ -17,7 +17,14 @@ fn a_bad_flag_is_named_before_any_request() {
     let urls = [server.url("/image")];
     let under_a_file = file.path().join("out");
     let timeouts = ["-1", "0", "NaN", "-inf", "1e12", "1e300", "soon"].map(|t| ["--timeout", t]);
+    let rates = ["-1", "0", "NaN", "inf", "-inf", "1e-300", "1e300", "fast"].map(|r| ["--rate", r]);
     let others = [
+        ["--per-host", "0"],
+        ["--per-host", "-1"],
+        ["--per-host", "1.5"],
+        ["--patience", "0"],
+        ["--patience", "-inf"],
+        ["--patience", "1e300"],
         ["--limit", "0"],
         ["--retries", "-1"],
         ["--out", under_a_file.to_str().unwrap()],
@@ -25,7 +32,7 @@ fn a_bad_flag_is_named_before_any_request() {
         ["--demo-rate", "5"],
     ];
 
-    for flags in timeouts.iter().chain(&others) {
+    for flags in timeouts.iter().chain(&rates).chain(&others) {
         let outcome = run(flags, &urls);
         assert_eq!(outcome.code, Some(2), "{outcome:#?}");
         assert!(outcome.stderr[0].contains(flags[0]), "{outcome:#?}");

@@ -39,6 +39,16 @@ fn requests_beyond_the_demo_rate_get_429() {
 }
 
 #[test]
+fn patience_loses_nothing_to_the_demo_rate_where_retries_lose_some() {
+    let impatient = run(&["--limit", "36", "--demo-rate", "8"], &[]);
+    assert!(impatient.stdout.iter().any(|line| line.contains("HTTP 429")), "{impatient:#?}");
+
+    let patient = run(&["--limit", "36", "--demo-rate", "8", "--patience", "10"], &[]);
+    assert_eq!(patient.verdicts(), ["ok"; 36], "{patient:#?}");
+    assert_eq!(patient.code, Some(0));
+}
+
+#[test]
 fn adaptive_loads_everything_from_a_small_capacity() {
     // On a busy machine the latency is erratic, and an image may be refused more than once.
     let outcome = run(&["--limit", "36", "--capacity", "3", "--retries", "4", "--adaptive"], &[]);
