@@ -83,6 +83,11 @@ impl Args {
         })
     }
 
+    /// Never unlimited: this is what keeps a failing host from being asked faster.
+    pub fn limit_per_host(&self) -> usize {
+        self.per_host.unwrap_or(self.limit).get()
+    }
+
     /// How many URLs may wait without holding a slot. Where hosts have limits of their own, any
     /// number may, or a long run of URLs for a slow host would hold up the others.
     pub fn backlog(&self) -> usize {

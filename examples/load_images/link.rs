@@ -18,8 +18,8 @@ impl Link {
         Self { index, text, url }
     }
 
-    pub fn numbered(texts: Vec<String>) -> Vec<Self> {
-        texts.into_iter().enumerate().map(|(index, text)| Self::new(index, text)).collect()
+    pub fn numbered(texts: &[String]) -> Vec<Self> {
+        texts.iter().cloned().enumerate().map(|(index, text)| Self::new(index, text)).collect()
     }
 
     pub fn url(&self) -> Result<&Url, LoadError> {
@@ -31,5 +31,10 @@ impl Link {
     pub fn host(&self) -> Option<&str> {
         let url = self.url.as_ref().ok().filter(|url| url.has_host())?;
         url.authority().rsplit('@').next()
+    }
+
+    /// Links with equal keys share their limits. One with no host sends nothing, so it shares none.
+    pub fn key(&self) -> Result<&str, usize> {
+        self.host().ok_or(self.index)
     }
 }

@@ -50,10 +50,9 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (links, client) = links_and_client(&args).await?;
     // Not sooner, so that Ctrl-C ends a wait for standard input. Not later, as files are made next.
     let signals = signals::catch()?;
-    let folder = args.out.clone().map(Folder::create).transpose()?;
+    let folder = args.out.as_deref().map(Folder::create).transpose()?;
     let console = Console::new(links.len());
     let (stop, cancel) = signals::listen(signals, console.clone());
-    let per_host = args.per_host.unwrap_or(args.limit);
     let waits_out = args.patience.is_some();
     let watcher = Watcher::new(console, &links, waits_out);
 
@@ -61,8 +60,7 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
         .iter()
         .map_task(|link| load(&client, folder.as_ref(), link))
         .settle_bounded(args.limit.get())
-        // A link with no host sends nothing, so it gets a key to itself and waits for nobody.
-        .limit_per_key(per_host.get(), |link| link.host().ok_or(link.index))
+        .limit_per_key(args.limit_per_host(), |link| link.key())
         .rate_limit_per_key(args.rate)
         .backlog(args.backlog())
         .attempt_timeout(args.timeout)
@@ -91,9 +89,9 @@ async fn links_and_client(args: &Args) -> anyhow::Result<(Vec<Link>, Client)> {
         (list::read(path)?, Client::new()?)
     } else if args.urls.is_empty() {
         let urls = demo_server::start(args.capacity, args.demo_rate).await?;
-        (Link::numbered(urls), Client::for_loopback()?)
+        (Link::numbered(&urls), Client::for_loopback()?)
     } else {
-        (Link::numbered(args.urls.clone()), Client::new()?)
+        (Link::numbered(&args.urls), Client::new()?)
     })
 }
 

@@ -21,11 +21,11 @@ pub struct Folder {
 
 impl Folder {
     /// Also writes to the folder, to fail now and not once for each URL.
-    pub fn create(path: PathBuf) -> anyhow::Result<Self> {
-        fs::create_dir_all(&path)
-            .and_then(|()| write_temporary(&path, &[]))
+    pub fn create(path: &Path) -> anyhow::Result<Self> {
+        fs::create_dir_all(path)
+            .and_then(|()| write_temporary(path, &[]))
             .with_context(|| format!("cannot use --out {}", path.display()))?;
-        Ok(Self { path, writes: Arc::default() })
+        Ok(Self { path: path.to_owned(), writes: Arc::default() })
     }
 
     pub async fn save(&self, link: &Link, format: ImageFormat, bytes: Vec<u8>) -> io::Result<()> {

@@ -41,10 +41,11 @@ impl<'a> Watcher<'a> {
 
     fn refused(&self, host: &'a str, error: &LoadError, delay: Duration) {
         let begins_spell = self.spells.borrow_mut().insert(host, Instant::now()).is_none();
-        if begins_spell && delay.is_zero() {
-            self.console.note(&format!("waiting for {host}: {error}"));
-        } else if begins_spell {
-            self.console.note(&format!("waiting for {host}, which asks for {delay:.0?}: {error}"));
+        if begins_spell {
+            self.console.note(&match delay {
+                Duration::ZERO => format!("waiting for {host}: {error}"),
+                _ => format!("waiting for {host}, which asks for {delay:.0?}: {error}"),
+            });
         }
     }
 
