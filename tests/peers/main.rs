@@ -2,6 +2,8 @@
 //!
 //! A failure after a dependency update may mean that the peer has changed: correct the page.
 
+mod compile_errors;
+
 use backon::{BackoffBuilder, ConstantBuilder, ExponentialBuilder, Retryable};
 use futures::channel::oneshot;
 use futures::{FutureExt, StreamExt, TryStreamExt, future, stream};
@@ -65,19 +67,49 @@ async fn ordered_buffers_idle_slots_behind_a_slow_task() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn buffered_ordered_runs_ahead_of_a_slow_task_without_a_bound() {
+    const SLOW: u32 = 100_000;
+    let (started, started_behind_slow) = (&Cell::new(0), &Cell::new(0));
+    let task = |index: u32| async move {
+        if index == 0 {
+            nap(SLOW).await;
+            started_behind_slow.set(started.take());
+        } else {
+            started.set(started.get() + 1);
+            // If all ended at one moment, none would be left to wake `buffered_ordered`.
+            sleep(Duration::from_millis(1000 + 7 * u64::from(index))).await;
+        }
+        Ok::<_, ()>(())
+    };
+    let tasks = || {
+        started.set(0);
+        (0..=1000).map(task)
+    };
+
+    stream::iter(tasks()).buffered(4).count().await;
+    assert_eq!(started_behind_slow.get(), 3);
+    stream::iter(tasks()).buffered_ordered(4).count().await;
+    assert_eq!(started_behind_slow.get(), 1000);
+    tasks().settle_bounded(4).await;
+    assert_eq!(started_behind_slow.get(), 1000);
+    tasks().settle_bounded(4).into_ordered_stream(64).count().await;
+    assert_eq!(started_behind_slow.get(), 63);
+}
+
+#[tokio::test(start_paused = true)]
 async fn ordered_buffers_hold_an_error_back() {
     let tasks = || {
         let outcomes = [(60, Ok(())), (1, Err("broken"))].into_iter();
         outcomes.map(|(seconds, result)| nap(seconds).map(move |()| result))
     };
 
-    let buffered = stream::iter(tasks()).buffered(2).try_collect::<Vec<_>>();
+    let buffered = stream::iter(tasks()).buffered(4).try_collect::<Vec<_>>();
     assert_eq!(seconds_taken(buffered).await, 60);
-    let buffered_ordered = stream::iter(tasks()).buffered_ordered(2).try_collect::<Vec<_>>();
+    let buffered_ordered = stream::iter(tasks()).buffered_ordered(4).try_collect::<Vec<_>>();
     assert_eq!(seconds_taken(buffered_ordered).await, 60);
-    let unordered = stream::iter(tasks()).buffer_unordered(2).try_collect::<Vec<_>>();
+    let unordered = stream::iter(tasks()).buffer_unordered(4).try_collect::<Vec<_>>();
     assert_eq!(seconds_taken(unordered).await, 1);
-    assert_eq!(seconds_taken(tasks().try_all_bounded(2)).await, 1);
+    assert_eq!(seconds_taken(tasks().try_all_bounded(4)).await, 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -122,6 +122,17 @@ for (const [preserveOrder, expected] of [[true, 0], [false, 1]]) {
   });
 }
 
+for (const preserveOrder of [true, false]) {
+  test(`pMapIterable with preserveOrder: ${preserveOrder} ends at the first error`, async () => {
+    const failOnOne = async n => (n === 1 ? Promise.reject(broken) : n);
+    const results = pMapIterable([0, 1, 2], failOnOne, {concurrency: 1, preserveOrder});
+    const iterator = results[Symbol.asyncIterator]();
+    assert.equal((await iterator.next()).value, 0);
+    await assert.rejects(iterator.next(), isBroken);
+    assert.equal((await iterator.next()).done, true);
+  });
+}
+
 test('p-map and p-queue run a failing task once', async () => {
   let calls = 0;
   const fail = async () => {
@@ -149,6 +160,32 @@ test('p-retry makes 10 retries by default, with waits that double from a second'
   assert.deepEqual(waits, []);
 });
 
+test('p-retry retries a TypeError only if it is a network error', async () => {
+  const attemptsWith = async error => {
+    let attempts = 0;
+    const fail = () => {
+      attempts++;
+      throw error;
+    };
+    await assert.rejects(pRetry(fail, {retries: 2, minTimeout: 0, shouldRetry: () => true}), error);
+    return attempts;
+  };
+  assert.equal(await attemptsWith(new TypeError('x is not a function')), 1);
+  assert.equal(await attemptsWith(new TypeError('fetch failed')), 3);
+});
+
+test('onIdle waits for queued and running tasks', async () => {
+  const {work, end} = manualTasks();
+  const queue = new PQueue({concurrency: 1});
+  let idle = false;
+  for (const id of [0, 1]) queue.add(() => work(id));
+  queue.onIdle().then(() => (idle = true));
+  await end(0);
+  assert.equal(idle, false);
+  await end(1);
+  assert.equal(idle, true);
+});
+
 test('p-queue pauses, counts, changes its limit and starts higher priorities first', async () => {
   const {work, end, started} = manualTasks();
   const queue = new PQueue({concurrency: 1});
@@ -157,6 +194,7 @@ test('p-queue pauses, counts, changes its limit and starts higher priorities fir
   queue.add(() => work('second'));
   queue.add(() => work('urgent'), {priority: 1});
   assert.deepEqual([queue.pending, queue.size], [0, 3]);
+  assert.deepEqual([queue.concurrency, queue.isPaused], [1, true]);
   queue.start();
   assert.deepEqual([queue.pending, queue.size], [1, 2]);
   queue.concurrency = 3;
