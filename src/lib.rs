@@ -1,46 +1,56 @@
-//! Run many async tasks, at most `limit` at a time, retry the ones that fail, and get the results
-//! in input order. Nothing is spawned, so it works on any executor and without `std`.
+//! Make many calls to a service that pushes back, and lose none of them. A batch runs at most
+//! `limit` tasks at a time, finds the pace that the service bears, retries what fails, and gives
+//! the results in input order. Nothing is spawned, so it works on any executor and without `std`.
 //!
 //! ```
 //! use futures_settle::{Backoff, IteratorExt};
 //! use std::time::Duration;
 //!
-//! # async fn fetch(url: &str) -> std::io::Result<usize> { Ok(url.len()) }
-//! # #[cfg(feature = "async-io")]
-//! # smol::block_on(async {
+//! # async fn fetch(url: &str) -> Result<usize, u16> { Ok(url.len()) }
+//! # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
 //! # let urls = ["a", "bc"];
 //! let pages = urls
 //!     .iter()
-//!     .map(|url| || fetch(url)) // a closure for each task, so that it can run again
-//!     .settle_bounded(8)
+//!     .map_task(|url| fetch(url))
+//!     .settle_bounded(32)
 //!     .retries(3)
-//!     .backoff(Backoff::exponential(Duration::from_millis(100)).jitter())
+//!     .backoff(Backoff::exponential(Duration::from_millis(100)))
+//!     .wait_out(|status| *status == 429, Duration::from_secs(300))
+//! #   .timer(tokio::time::sleep)
 //!     .await;
-//! # assert!(matches!(pages[..], [Ok(1), Ok(2)]));
-//! # });
+//! # assert_eq!(pages, [Ok(1), Ok(2)]);
+//! # }
 //! ```
 //!
 //! | To | See |
 //! | --- | --- |
-//! | run the tasks of an iterator or a stream | [`IteratorExt`], [`TaskStreamExt`] |
-//! | retry, time out, cancel, watch or adapt | the methods of [`Batch`] |
+//! | run the items of an iterator or a stream | [`IteratorExt`], [`TaskStreamExt`] |
+//! | retry | [`Batch::retries`], [`Backoff`] |
+//! | retry one call, or store a policy | [`single`], [`RetryPolicy`] |
+//! | spare a busy server | [`Batch::wait_out`] |
+//! | keep to a rate, or to a limit for each host | [`Batch::rate_limit`], [`Batch::limit_per_key`] |
+//! | share one limit among many callers | [`Batch::with_permit`], `Scheduler` |
+//! | time out | [`Batch::attempt_timeout`], [`Batch::task_timeout`] |
+//! | stop, and resume later | [`Batch::stop_on`], [`Batch::with_items`], [`Partial`] |
 //! | handle results as they come | [`Batch::into_stream`], [`Batch::into_ordered_stream`] |
 //! | report all failures as one error | [`ResultsExt`] |
-//! | share one limit among many callers | `Scheduler` |
 //! | run tasks without a chain | [`compose`] |
 //!
-//! A **task** is a future, or a **factory**: a closure that makes one. An **attempt** is one run of
-//! a task, and a task **settles** when its last attempt ends.
+//! A **task** is an item with the work to do on it, from [`map_task`](IteratorExt::map_task). It
+//! can also be a future, or a **factory**: a closure that makes one. An **attempt** is one run of a
+//! task, and a task **settles** when it has its result. In the crate's source, `docs/guide.md` has
+//! recipes and `docs/guarantees.md` the exact rules.
 //!
 //! # Features
 //!
 //! | Feature | Default | Gives |
 //! | --- | --- | --- |
 //! | `std` | yes | `Scheduler`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
-//! | `async-io` | yes | the default timer, except on wasm; without it, delays need [`Batch::timer`] |
+//! | `async-io` | yes | the default timer, except on wasm; without it, delays, rates and timeouts need [`Batch::timer`] |
+//! | `tracing` | no | a span for each attempt, and events for retries, timeouts and changes of pace |
 //! | `portable-atomic` | no | support for chips without compare-and-swap |
 //!
-//! With none of them the crate is `no_std`, and needs `alloc`.
+//! Without `std` the crate is `no_std`, and needs `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]
