@@ -1,4 +1,4 @@
-//! A virtual clock whose timers fire one at a time, in an order that the reference shares.
+//! A virtual clock whose timers fire one at a time.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -10,8 +10,9 @@ use std::task::{Context, Poll, Waker};
 pub enum Kind {
     Signal,
     Attempt,
-    /// A timeout or a delay.
+    /// A sleep that the batch asked for.
     Library,
+    /// A task, a permit or the consumer.
     Arrival,
 }
 
@@ -30,9 +31,9 @@ impl Clock {
     }
 
     /// A timer of 0 has already fired.
-    pub fn after(&self, millis: u64, kind: Kind) -> Timer<'_> {
-        let key = (self.now() + millis, kind, self.made.replace(self.made.get() + 1));
-        if millis > 0 {
+    pub fn after(&self, span: u64, kind: Kind) -> Timer<'_> {
+        let key = (self.now().saturating_add(span), kind, self.made.replace(self.made.get() + 1));
+        if span > 0 {
             self.pending.borrow_mut().insert(key, None);
         }
         Timer { clock: self, key }
@@ -43,7 +44,7 @@ impl Clock {
     }
 
     pub fn fire_next(&self) {
-        let (key, waker) = self.pending.borrow_mut().pop_first().expect("the batch hangs");
+        let (key, waker) = self.pending.borrow_mut().pop_first().unwrap();
         self.now.set(key.0);
         waker.into_iter().for_each(Waker::wake);
     }

@@ -1,62 +1,88 @@
-//! Draws plans across all options, runs each on a virtual clock, and checks it against the
-//! invariants and a reference model. `PROPTEST_CASES` sets the number of plans.
+//! Draws plans across all options, and runs each on a virtual clock. A referee checks every event
+//! of the run, and where the rules leave no choice, a reference model must give the same run.
+//!
+//! `PROPTEST_CASES` sets the number of plans in each test, and `PROPTEST_RNG_SEED` picks others.
 #![cfg(feature = "std")]
 
+mod chains;
 mod clock;
+mod compare;
+mod draw;
+mod executor;
 mod plan;
+mod referee;
 mod reference;
-mod subject;
+mod trace;
+mod user;
+mod world;
 
-use plan::Plan;
+use draw::Size;
+use plan::{Chain, Plan};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use std::cell::Cell;
+
+const UNPACED: [Chain; 7] = [
+    Chain::Plain,
+    Chain::Retries,
+    Chain::Timeouts,
+    Chain::Stops,
+    Chain::Control,
+    Chain::Adaptive,
+    Chain::Items,
+];
+const PACED: [Chain; 6] = [
+    Chain::Rates,
+    Chain::Permit,
+    Chain::Keys,
+    Chain::Backlog,
+    Chain::Everything,
+    Chain::EverythingAdaptive,
+];
 
 #[test]
-fn every_plan_keeps_the_invariants_and_matches_the_reference() {
+fn a_few_tasks() {
+    let compared = run_plans(&UNPACED, Size::Few, 4000);
+    assert!(compared >= 0.3, "only {compared} of the plans were compared to their end");
+}
+
+#[test]
+fn hundreds_of_tasks() {
+    let compared = run_plans(&UNPACED, Size::Hundreds, 200);
+    assert!(compared >= 0.2, "only {compared} of the plans were compared to their end");
+}
+
+#[test]
+fn a_few_paced_tasks() {
+    run_plans(&PACED, Size::Few, 5000);
+}
+
+#[test]
+fn hundreds_of_paced_tasks() {
+    run_plans(&PACED, Size::Hundreds, 100);
+}
+
+/// Gives the share of the plans that the reference could follow to their end.
+fn run_plans(chains: &[Chain], size: Size, cases: u32) -> f64 {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
-        config.cases = 3000;
+        config.cases = cases;
     }
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(1);
     }
-    let outcome = TestRunner::new(config).run(&plan::any_plan(), |plan| {
-        check(&plan);
+    let (cases, compared) = (config.cases, Cell::new(0));
+    let outcome = TestRunner::new(config).run(&draw::any_plan(chains, size), |plan| {
+        compared.set(compared.get() + u32::from(check(&plan)));
         Ok(())
     });
-    outcome.unwrap();
-}
-
-fn check(plan: &Plan) {
-    let actual = subject::run(plan);
-    if !plan.has_fixed_order() {
-        return;
+    if let Err(failure) = outcome {
+        panic!("{failure}");
     }
-    let expected = reference::run(plan);
-    match actual.ending {
-        Some(_) => assert_eq!(actual, expected),
-        None => {
-            assert!(expected.starts.starts_with(&actual.starts), "{actual:?}\n{expected:?}");
-            assert!(expected.settled.starts_with(&actual.settled), "{actual:?}\n{expected:?}");
-        }
-    }
+    f64::from(compared.get()) / f64::from(cases)
 }
 
-/// What a batch did. Times are in milliseconds.
-#[derive(Debug, Default, PartialEq)]
-struct Record {
-    /// The time and the task of each attempt.
-    starts: Vec<(u64, usize)>,
-    /// The time, the task and its number of attempts.
-    settled: Vec<(u64, usize, u32)>,
-    /// `None` if the batch was dropped first.
-    ending: Option<Ending>,
-}
-
-#[derive(Debug, PartialEq)]
-struct Ending {
-    time: u64,
-    /// In the order in which they were given. A failed `try_all_bounded` has only its error.
-    results: Vec<plan::Outcome>,
-    /// Always false for `try_all_bounded`, which doesn't say.
-    stopped: bool,
+fn check(plan: &Plan) -> bool {
+    let trace = executor::run(plan);
+    referee::check(plan, &trace);
+    reference::covers(plan) && compare::up_to_ties(&trace, reference::run(plan))
 }

@@ -1,13 +1,8 @@
-//! Everything that one case decides. Times are in milliseconds, and small, so that ties are common.
+//! Everything that one case decides. Times are in nanoseconds.
 
 use futures_settle::Interrupted;
-use proptest::collection::vec;
-use proptest::option::weighted;
-use proptest::prelude::*;
 
-pub const MOST_RETRIES: u32 = 3;
-/// More tasks than this can use up the work of one poll, which reorders them within an instant.
-const FEW_TASKS: usize = 12;
+pub const MILLISECOND: u64 = 1_000_000;
 
 pub type Outcome = Result<usize, Error>;
 
@@ -51,39 +46,132 @@ pub enum Fate {
 
 #[derive(Clone, Debug)]
 pub struct Task {
-    /// The duration and the fate of each attempt.
+    /// The duration and the fate of each attempt. The last stands for all later ones.
     pub attempts: Vec<(u64, Fate)>,
     /// How long after the task before it the input has this one.
     pub gap: u64,
     pub priority: u8,
+    pub key: u8,
+    pub cost: u32,
+}
+
+/// Which calls a chain is made of. A call changes the chain's type even if it is given `None`, and
+/// so the code that runs. Each type costs compile time, so there are only these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Chain {
+    Plain,
+    Retries,
+    Timeouts,
+    Stops,
+    /// Retries, timeouts, stops and a cancel.
+    Control,
+    /// `Control` with `adaptive`.
+    Adaptive,
+    /// `Control` with `map_task`, `with_items` and `retry_with`.
+    Items,
+    Rates,
+    /// `with_permit`, retries and stops.
+    Permit,
+    /// The limits for each key with their default backlog, and retries.
+    Keys,
+    /// `Control` with rates and a backlog.
+    Backlog,
+    /// `Items` with every way to pace it.
+    Everything,
+    EverythingAdaptive,
+}
+
+impl Chain {
+    pub fn is_paced(self) -> bool {
+        matches!(self, Self::Rates | Self::Permit | Self::Keys | Self::Backlog) || self.has_all()
+    }
+
+    pub fn is_adaptive(self) -> bool {
+        matches!(self, Self::Adaptive | Self::EverythingAdaptive)
+    }
+
+    pub fn has_all(self) -> bool {
+        matches!(self, Self::Everything | Self::EverythingAdaptive)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
+    Join,
     Settle,
     TryAll,
     /// `settle_bounded` over an iterator, with `priority_by`.
     Priority,
     Stream,
-    OrderedStream(usize),
+    OrderedStream,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rate {
+    pub starts: u32,
+    pub spacing: u64,
+    pub burst: Option<u32>,
+}
+
+impl Rate {
+    pub fn period(&self) -> u64 {
+        u64::from(self.starts.max(1)) * self.spacing
+    }
+}
+
+/// A semaphore that is slow to answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Limiter {
+    pub permits: usize,
+    pub latency: u64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub limit: usize,
+    /// Of an ordered stream.
+    pub window: usize,
     pub retries: u32,
     /// The first delay, which doubles, and the cap.
     pub backoff: Option<(u64, u64)>,
     /// The burst, and the quarters of a retry that a success adds.
     pub budget: Option<(u32, u32)>,
     pub timeout: Option<u64>,
+    pub task_timeout: Option<u64>,
     pub cancel_at: Option<u64>,
     pub stop_at: Option<u64>,
     pub stop_after_failures: Option<usize>,
-    pub adaptive: bool,
 }
 
-/// How the executor treats the batch.
+impl Options {
+    /// The wait after `attempt`, counted from 1.
+    pub fn delay(&self, attempt: u32, error: &Error) -> u64 {
+        let doubled = |(first, cap): (u64, u64)| first.saturating_mul(1 << (attempt - 1)).min(cap);
+        self.backoff.map(doubled).max(error.retry_after()).unwrap_or(0)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pacing {
+    pub rates: [Option<Rate>; 2],
+    pub weighted_rate: Option<Rate>,
+    pub per_key: Option<usize>,
+    pub key_rate: Option<Rate>,
+    pub backlog: usize,
+    pub limiters: Vec<Limiter>,
+}
+
+/// How the batch's timer behaves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sleeps {
+    Exact,
+    /// Each by another amount, so that they may end out of order.
+    Late,
+    /// A sleep begins when it is first polled.
+    Lazy,
+}
+
+/// How the surroundings treat the batch.
 #[derive(Clone, Debug)]
 pub struct Treatment {
     pub drop_at_poll: Option<usize>,
@@ -91,33 +179,43 @@ pub struct Treatment {
     pub spurious_wakes: u64,
     /// Whether all timers of an instant fire before the next poll, and not one by one.
     pub bursts: bool,
+    pub sleeps: Sleeps,
+    /// How long the consumer leaves a stream alone after each result, over and over.
+    pub absences: Vec<u64>,
+    /// Whether the input tells how many tasks it has.
+    pub is_sized: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    pub chain: Chain,
     pub shape: Shape,
     pub options: Options,
+    pub pacing: Pacing,
     pub treatment: Treatment,
     pub tasks: Vec<Task>,
 }
 
 impl Plan {
-    /// Whether the rules leave the batch no choice.
-    pub fn has_fixed_order(&self) -> bool {
-        !self.options.adaptive && !self.treatment.bursts && self.tasks.len() <= FEW_TASKS
-    }
-
     pub fn limit(&self) -> usize {
         self.options.limit.max(1)
+    }
+
+    pub fn most_unsettled(&self) -> usize {
+        self.limit().saturating_add(self.pacing.backlog)
     }
 
     /// How many tasks may be taken and not yet yielded.
     pub fn window(&self) -> usize {
         match self.shape {
-            Shape::Stream => self.limit(),
-            Shape::OrderedStream(window) => window.max(self.limit()),
+            Shape::Stream if self.pacing.backlog == 0 => self.limit(),
+            Shape::OrderedStream => self.options.window.max(self.limit()),
             _ => usize::MAX,
         }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self.shape, Shape::Stream | Shape::OrderedStream)
     }
 
     pub fn arrivals(&self) -> impl Iterator<Item = u64> {
@@ -127,76 +225,19 @@ impl Plan {
         })
     }
 
-    /// What `attempt`, counted from 1, gives if nothing interrupts it.
+    /// The duration and the fate of `attempt`, counted from 1.
+    pub fn attempt(&self, task: usize, attempt: u32) -> (u64, Fate) {
+        let attempts = &self.tasks[task].attempts;
+        attempts[attempts.len().min(attempt as usize) - 1]
+    }
+
+    /// What `attempt` gives if nothing interrupts it.
     pub fn outcome(&self, task: usize, attempt: u32) -> Outcome {
-        match self.tasks[task].attempts[attempt as usize - 1].1 {
+        match self.attempt(task, attempt).1 {
             Fate::Succeeds => Ok(task),
             Fate::Busy(retry_after) => Err(Error::Busy { task, attempt, retry_after }),
             Fate::Fatal => Err(Error::Fatal { task }),
             Fate::FactoryPanics | Fate::FuturePanics => Err(Error::Panicked),
-        }
-    }
-}
-
-pub fn any_plan() -> impl Strategy<Value = Plan> {
-    let shape = prop_oneof![
-        Just(Shape::Settle),
-        Just(Shape::TryAll),
-        Just(Shape::Priority),
-        Just(Shape::Stream),
-        (0..8_usize).prop_map(Shape::OrderedStream),
-    ];
-    let tasks = prop_oneof![49 => vec(any_task(), 0..=FEW_TASKS), 1 => vec(any_task(), 100..400)];
-    let treatment = (weighted(0.15, 0..20_usize), any::<u64>(), prop::bool::weighted(0.2))
-        .prop_map(|(drop_at_poll, spurious_wakes, bursts)| Treatment {
-            drop_at_poll,
-            spurious_wakes,
-            bursts,
-        });
-    (shape, any_options(), treatment, tasks).prop_map(
-        |(shape, mut options, treatment, mut tasks)| {
-            if matches!(shape, Shape::TryAll | Shape::Priority) {
-                (options.stop_at, options.stop_after_failures) = (None, None);
-            }
-            // Half of the inputs have all their tasks from the start.
-            if shape == Shape::Priority || tasks.len() % 2 == 0 {
-                tasks.iter_mut().for_each(|task| task.gap = 0);
-            }
-            Plan { shape, options, treatment, tasks }
-        },
-    )
-}
-
-fn any_task() -> impl Strategy<Value = Task> {
-    let fate = prop_oneof![
-        12 => Just(Fate::Succeeds),
-        7 => weighted(0.3, 0..8_u64).prop_map(Fate::Busy),
-        1 => Just(Fate::Fatal),
-        1 => Just(Fate::FactoryPanics),
-        1 => Just(Fate::FuturePanics),
-    ];
-    let attempts = vec((0..7_u64, fate), MOST_RETRIES as usize + 1);
-    (attempts, prop_oneof![Just(0), 0..6_u64], 0..3_u8).prop_map(|(attempts, gap, priority)| Task {
-        attempts,
-        gap,
-        priority,
-    })
-}
-
-prop_compose! {
-    fn any_options()(
-        limit in prop_oneof![8 => 0..6_usize, 1 => 120..140_usize, 1 => Just(usize::MAX)],
-        retries in 0..=MOST_RETRIES,
-        backoff in weighted(0.6, (0..4_u64, 0..10_u64)),
-        budget in weighted(0.25, (0..4_u32, 0..6_u32)),
-        timeout in weighted(0.3, 0..7_u64),
-        cancel_at in weighted(0.25, 0..25_u64),
-        stop_at in weighted(0.25, 0..25_u64),
-        stop_after_failures in weighted(0.25, 0..4_usize),
-        adaptive in prop::bool::weighted(0.2),
-    ) -> Options {
-        Options {
-            limit, retries, backoff, budget, timeout, cancel_at, stop_at, stop_after_failures, adaptive,
         }
     }
 }

@@ -1,10 +1,11 @@
-//! The documented rules as a plain simulation, with no futures in it.
+//! The rules of a batch that isn't paced, as a plain simulation with no futures in it.
 
 use crate::clock::{Key, Kind};
-use crate::plan::{Error, Fate, Outcome, Plan, Shape};
-use crate::{Ending, Record};
+use crate::compare::{Ending, Record};
+use crate::plan::{Error, Fate, Outcome, Plan, Shape, Sleeps};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem::take;
 
 enum Event {
     Stop,
@@ -19,9 +20,20 @@ enum State {
     Waiting(Error),
 }
 
+/// What has happened at the present time, to tell whether its order mattered.
+#[derive(Default)]
+struct Instant {
+    events: usize,
+    started: bool,
+    concluded: BTreeSet<usize>,
+    failed: bool,
+    halted: bool,
+}
+
 struct Model<'a> {
     plan: &'a Plan,
     now: u64,
+    instant: Instant,
     events: BTreeMap<Key, Event>,
     events_made: usize,
     arrived: VecDeque<usize>,
@@ -35,10 +47,17 @@ struct Model<'a> {
     record: Record,
 }
 
+pub fn covers(plan: &Plan) -> bool {
+    let is_punctual = plan.treatment.sleeps == Sleeps::Exact && plan.treatment.absences.is_empty();
+    let has_more = plan.chain.is_paced() || plan.chain.is_adaptive();
+    is_punctual && !has_more && plan.options.task_timeout.is_none()
+}
+
 pub fn run(plan: &Plan) -> Record {
     let mut model = Model {
         plan,
         now: 0,
+        instant: Instant::default(),
         events: BTreeMap::new(),
         events_made: 0,
         arrived: VecDeque::new(),
@@ -57,7 +76,11 @@ pub fn run(plan: &Plan) -> Record {
             return model.finish();
         }
         let ((time, ..), event) = model.events.pop_first().unwrap();
-        model.now = time;
+        if time > model.now {
+            model.close_instant();
+            model.now = time;
+        }
+        model.instant.events += 1;
         model.handle(event);
     }
 }
@@ -79,12 +102,21 @@ impl Model<'_> {
         }
     }
 
-    fn after(&mut self, millis: u64, kind: Kind, event: Event) {
-        if millis == 0 {
+    /// The order of ties isn't promised. It decides who gets the budget, and who precedes a halt.
+    fn close_instant(&mut self) {
+        let Instant { events, started, concluded, failed, halted } = take(&mut self.instant);
+        let share_budget = self.plan.options.budget.is_some() && failed && concluded.len() > 1;
+        if share_budget || (halted && (events > 1 || started)) {
+            self.record.open_from.get_or_insert(self.now);
+        }
+    }
+
+    fn after(&mut self, span: u64, kind: Kind, event: Event) {
+        if span == 0 {
             return self.handle(event);
         }
         self.events_made += 1;
-        self.events.insert((self.now + millis, kind, self.events_made), event);
+        self.events.insert((self.now + span, kind, self.events_made), event);
     }
 
     fn handle(&mut self, event: Event) {
@@ -112,17 +144,18 @@ impl Model<'_> {
 
     fn yielded(&self) -> usize {
         match (self.plan.shape, self.unsettled.keys().next()) {
-            (Shape::OrderedStream(_), Some(&first_unsettled)) => first_unsettled,
+            (Shape::OrderedStream, Some(&first_unsettled)) => first_unsettled,
             _ => self.results.len(),
         }
     }
 
     fn start(&mut self, task: usize) {
+        self.instant.started = true;
         self.record.starts.push((self.now, task));
         self.unsettled.insert(task, State::Running);
-        let (duration, fate) = self.plan.tasks[task].attempts[self.attempts[task] as usize];
-        let duration = if fate == Fate::FactoryPanics { 0 } else { duration };
         self.attempts[task] += 1;
+        let (duration, fate) = self.plan.attempt(task, self.attempts[task]);
+        let duration = if fate == Fate::FactoryPanics { 0 } else { duration };
         match self.plan.options.timeout.filter(|&timeout| timeout < duration) {
             Some(timeout) => {
                 self.after(timeout, Kind::Library, Event::AttemptEnds(task, Err(Error::TimedOut)));
@@ -136,12 +169,13 @@ impl Model<'_> {
 
     fn conclude(&mut self, task: usize, outcome: Outcome) {
         let (options, attempt) = (&self.plan.options, self.attempts[task]);
+        self.instant.concluded.insert(task);
+        self.instant.failed |= outcome.is_err();
         let may_retry = attempt <= options.retries && self.quarter_retries >= 4 && !self.stopped;
         match outcome {
             Err(error) if may_retry && error.is_transient() => {
                 self.quarter_retries -= 4;
-                let backoff = options.backoff.map(|(first, cap)| (first << (attempt - 1)).min(cap));
-                let delay = backoff.max(error.retry_after()).unwrap_or(0);
+                let delay = options.delay(attempt, &error);
                 self.unsettled.insert(task, State::Waiting(error));
                 self.after(delay, Kind::Library, Event::DelayEnds(task));
             }
@@ -165,8 +199,8 @@ impl Model<'_> {
     }
 
     fn stop(&mut self) {
-        self.stopped = true;
-        for (task, state) in std::mem::take(&mut self.unsettled) {
+        (self.stopped, self.instant.halted) = (true, true);
+        for (task, state) in take(&mut self.unsettled) {
             match state {
                 State::Waiting(error) => self.settle(task, Err(error)),
                 State::Running => drop(self.unsettled.insert(task, state)),
@@ -175,7 +209,7 @@ impl Model<'_> {
     }
 
     fn cancel(&mut self) {
-        self.stopped = true;
+        (self.stopped, self.instant.halted) = (true, true);
         let mut tasks: Vec<_> = self.unsettled.keys().copied().collect();
         if self.plan.shape == Shape::Priority {
             tasks.extend(&self.arrived);
@@ -201,9 +235,12 @@ impl Model<'_> {
 
     fn finish(mut self) -> Record {
         let first_error = self.first_error();
-        if self.plan.shape != Shape::Stream {
-            self.results.sort_by_key(|&(task, _)| task);
-        }
+        self.instant.halted |= first_error.is_some();
+        // The batch may see those that are still to come in this instant before it ends.
+        self.instant.events += self.events.keys().take_while(|key| key.0 == self.now).count();
+        self.instant.halted |= self.events.keys().any(|key| key.0 == self.now);
+        self.close_instant();
+        self.results.sort_by_key(|&(task, _)| task);
         let results = match first_error {
             Some(error) => vec![Err(error)],
             None => self.results.into_iter().map(|(_, result)| result).collect(),

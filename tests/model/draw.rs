@@ -1,0 +1,142 @@
+//! Draws plans.
+
+use crate::chains;
+use crate::plan::*;
+use proptest::collection::vec;
+use proptest::option::weighted;
+use proptest::prelude::*;
+use proptest::sample::select;
+use std::ops::Range;
+
+/// Times are a few of these, so that ties are common.
+const STEP: u64 = 10 * MILLISECOND;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Size {
+    Few,
+    Hundreds,
+}
+
+pub fn any_plan(chains: &[Chain], size: Size) -> impl Strategy<Value = Plan> + use<> {
+    let forms = |&chain| chains::shapes(chain).iter().map(move |&shape| (chain, shape));
+    let form = select(chains.iter().flat_map(forms).collect::<Vec<_>>());
+    let tasks = vec(any_task(), if size == Size::Few { 0..13 } else { 150..400 });
+    // Ties soon leave the reference behind in a long run, so most of those have none.
+    let untying = weighted(if size == Size::Few { 0.4 } else { 0.8 }, any::<u64>().no_shrink());
+    let parts = (any_options(size), any_pacing(size), any_treatment(size), tasks);
+    (form, parts, any::<bool>(), untying).prop_map(|(form, parts, trickles, untying)| {
+        let ((chain, shape), (options, pacing, treatment, tasks)) = (form, parts);
+        let mut plan = Plan { chain, shape, options, pacing, treatment, tasks };
+        if !trickles {
+            plan.tasks.iter_mut().for_each(|task| task.gap = 0);
+        }
+        if let Some(seed) = untying {
+            untie(&mut plan, seed);
+        }
+        chains::strip_what_is_not_called(&mut plan);
+        plan
+    })
+}
+
+/// Adds a random part of a step to each attempt and each signal.
+fn untie(plan: &mut Plan, seed: u64) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let attempts = plan.tasks.iter_mut().flat_map(|task| &mut task.attempts);
+    let signals = [&mut plan.options.stop_at, &mut plan.options.cancel_at].into_iter().flatten();
+    for time in attempts.map(|(duration, _)| duration).chain(signals) {
+        *time += rng.u64(1..STEP);
+    }
+}
+
+fn steps(range: Range<u64>) -> impl Strategy<Value = u64> {
+    range.prop_map(|steps| steps * STEP)
+}
+
+fn any_task() -> impl Strategy<Value = Task> {
+    // One draw and not a union of strategies, which is slow in a debug build.
+    let fate = (0..44_u64).prop_map(|draw| match draw {
+        0..24 => Fate::Succeeds,
+        24..34 => Fate::Busy(None),
+        34..38 => Fate::Busy(Some((draw - 34) * 2 * STEP)),
+        38..40 => Fate::Fatal,
+        40..42 => Fate::FactoryPanics,
+        _ => Fate::FuturePanics,
+    });
+    let gap = (0..12_u64).prop_map(|draw| draw.saturating_sub(6) * STEP);
+    (vec((steps(0..7), fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32).prop_map(
+        |(attempts, gap, priority, key, cost)| Task { attempts, gap, priority, key, cost },
+    )
+}
+
+fn any_options(size: Size) -> impl Strategy<Value = Options> {
+    let (limit, scale) = match size {
+        Size::Few => (prop_oneof![9 => 0..6_usize, 1 => Just(usize::MAX)].boxed(), 1_usize),
+        // Around the sizes at which an engine may group its slots.
+        Size::Hundreds => {
+            (select(&[3, 20, 63, 64, 65, 100, 128, 129, 200, usize::MAX]).boxed(), 40)
+        }
+    };
+    let retries = prop_oneof![9 => 0..4_u32, 1 => Just(35)];
+    let backoff = weighted(0.6, (steps(0..4), steps(0..10)));
+    let budget = weighted(0.25, (0..4 * scale as u32, 0..6_u32));
+    let timeouts = (weighted(0.35, steps(0..7)), weighted(0.25, steps(0..20)));
+    let signals = (weighted(0.25, steps(0..25)), weighted(0.25, steps(0..25)));
+    let failures = weighted(0.25, 0..4 * scale);
+    (limit, 0..8 * scale, retries, backoff, budget, timeouts, signals, failures).prop_map(
+        |(limit, window, retries, backoff, budget, timeouts, signals, stop_after_failures)| {
+            let ((timeout, task_timeout), (cancel_at, stop_at)) = (timeouts, signals);
+            Options {
+                limit,
+                window,
+                retries,
+                backoff,
+                budget,
+                timeout,
+                task_timeout,
+                cancel_at,
+                stop_at,
+                stop_after_failures,
+            }
+        },
+    )
+}
+
+fn any_rate(chance: f64) -> impl Strategy<Value = Option<Rate>> {
+    let spacing = prop_oneof![4 => steps(2..6), 1 => (0..20_u64).prop_map(|ms| ms * MILLISECOND)];
+    let rate = (0..9_u32, spacing, weighted(0.5, 0..7_u32));
+    weighted(chance, rate.prop_map(|(starts, spacing, burst)| Rate { starts, spacing, burst }))
+}
+
+fn any_pacing(size: Size) -> impl Strategy<Value = Pacing> {
+    let scale: usize = if size == Size::Few { 1 } else { 30 };
+    let rates = ([any_rate(0.45), any_rate(0.15)], any_rate(0.3), any_rate(0.35));
+    let per_key = prop_oneof![3 => 0..3 * scale, 1 => Just(usize::MAX)];
+    let backlog = prop_oneof![Just(0), 0..6 * scale, Just(usize::MAX)];
+    let limiter = || {
+        let permits = prop_oneof![Just(usize::MAX), 1..4 * scale];
+        let latency = prop_oneof![2 => Just(0), 1 => steps(0..3)];
+        (permits, latency).prop_map(|(permits, latency)| Limiter { permits, latency })
+    };
+    (rates, per_key, backlog, [limiter(), limiter()]).prop_map(
+        |((rates, weighted_rate, key_rate), per_key, backlog, limiters)| {
+            let (per_key, limiters) = (Some(per_key), limiters.into());
+            Pacing { rates, weighted_rate, per_key, key_rate, backlog, limiters }
+        },
+    )
+}
+
+fn any_treatment(size: Size) -> impl Strategy<Value = Treatment> {
+    let drop_at_poll = weighted(0.1, if size == Size::Few { 0..20_usize } else { 0..400 });
+    let sleeps =
+        prop_oneof![6 => Just(Sleeps::Exact), 1 => Just(Sleeps::Late), 1 => Just(Sleeps::Lazy)];
+    let absences = prop_oneof![2 => Just(Vec::new()), 1 => vec(steps(0..15), 1..4)];
+    (drop_at_poll, any::<u64>(), prop::bool::weighted(0.3), sleeps, absences, any::<bool>())
+        .prop_map(|(drop_at_poll, spurious_wakes, bursts, sleeps, absences, is_sized)| Treatment {
+            drop_at_poll,
+            spurious_wakes,
+            bursts,
+            sleeps,
+            absences,
+            is_sized,
+        })
+}

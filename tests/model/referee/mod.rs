@@ -1,0 +1,208 @@
+//! Follows a trace event by event, and checks each against the rules. It takes the order of ties
+//! from the trace, so it can judge any run.
+
+mod meter;
+mod pacing;
+mod results;
+
+use crate::plan::{Error, Outcome, Plan, Shape, Sleeps};
+use crate::trace::{Event, Trace};
+use meter::Meter;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// What a rule says when it is broken.
+type Verdict = Result<(), String>;
+
+macro_rules! require {
+    ($holds:expr, $($broken:tt)*) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err(format!($($broken)*));
+        }
+    };
+}
+use require;
+
+#[derive(Clone, Debug, Default)]
+enum Phase {
+    #[default]
+    InInput,
+    /// Taken, and not yet started.
+    New,
+    Running {
+        since: u64,
+    },
+    /// The attempt is over, and the batch has yet to say what follows.
+    Ended(Outcome),
+    AwaitsRetry {
+        error: Error,
+        delay: u64,
+        due: u64,
+    },
+    /// With each result that would be right, and whether that one is cut short.
+    Settled {
+        time: u64,
+        allowed: Vec<(Outcome, bool)>,
+    },
+    Given,
+}
+
+#[derive(Clone, Default)]
+struct Task {
+    phase: Phase,
+    attempts: u32,
+    first_start: Option<u64>,
+    /// Its place in the order in which tasks are taken.
+    rank: usize,
+    /// Its last attempt was dropped, and only `task_timeout` can be the reason.
+    is_out_of_time: bool,
+    /// Its retry may let one new task go first.
+    gives_way: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Limiter {
+    is_asked: bool,
+    held: usize,
+}
+
+struct Referee<'a> {
+    plan: &'a Plan,
+    now: u64,
+    tasks: Vec<Task>,
+    /// The tasks in the order in which they are to be taken, and when the input has each.
+    queue: Vec<(usize, u64)>,
+    taken: usize,
+    /// By rank.
+    unsettled: BTreeMap<usize, usize>,
+    running: usize,
+    settled: usize,
+    given: usize,
+    /// When the task that was last given had settled.
+    last_given: u64,
+    failures: usize,
+    quarter_retries: u32,
+    input_ended: bool,
+    stopped: bool,
+    cancelled: bool,
+    /// Only drops may follow.
+    is_over: bool,
+    rates: Vec<Meter>,
+    key_rates: BTreeMap<u8, Meter>,
+    /// How many tasks of each key have started and not yet settled.
+    begun_by_key: [usize; 256],
+    limiters: Vec<Limiter>,
+}
+
+pub fn check(plan: &Plan, trace: &Trace) {
+    let mut referee = Referee::new(plan);
+    for (index, (time, event)) in trace.iter().enumerate() {
+        referee.now = *time;
+        if let Err(broken) = referee.follow(event) {
+            let line = |(time, event): &(u64, Event)| format!("{time:>12} {event:?}\n");
+            let lines: String = trace[index.saturating_sub(60)..=index].iter().map(line).collect();
+            panic!("{broken}, at the end of:\n{lines}");
+        }
+    }
+    assert_eq!(referee.running, 0, "an attempt was not dropped");
+}
+
+impl<'a> Referee<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let mut queue: Vec<_> = plan.arrivals().enumerate().collect();
+        if plan.shape == Shape::Priority {
+            queue.sort_by_key(|&(task, _)| Reverse(plan.tasks[task].priority));
+        }
+        let rates = plan.pacing.rates.iter().flatten().map(|&rate| Meter::of_starts(rate));
+        Self {
+            plan,
+            now: 0,
+            tasks: vec![Task::default(); queue.len()],
+            queue,
+            taken: 0,
+            unsettled: BTreeMap::new(),
+            running: 0,
+            settled: 0,
+            given: 0,
+            last_given: 0,
+            failures: 0,
+            quarter_retries: plan.options.budget.map_or(u32::MAX, |(burst, _)| burst * 4),
+            input_ended: false,
+            stopped: false,
+            cancelled: false,
+            is_over: false,
+            rates: rates.chain(plan.pacing.weighted_rate.map(Meter::of_costs)).collect(),
+            key_rates: BTreeMap::new(),
+            begun_by_key: [0; 256],
+            limiters: vec![Limiter::default(); plan.pacing.limiters.len()],
+        }
+    }
+
+    fn follow(&mut self, event: &Event) -> Verdict {
+        // `priority_by` empties the input at once. Its tasks count as taken once there is room.
+        let by_priority = self.plan.shape == Shape::Priority;
+        while by_priority && self.taken < self.tasks.len() && (self.cancelled || self.has_room()) {
+            self.take_next();
+        }
+        match *event {
+            Event::Taken(_) if by_priority => {}
+            Event::Taken(_) => {
+                self.check_take()?;
+                self.take_next();
+            }
+            Event::InputEnded => {
+                require!(!self.input_ended, "the input was asked again after its end");
+                self.input_ended = true;
+            }
+            Event::Started(task) => self.start(task)?,
+            Event::Ended(task) => self.end(task),
+            Event::Interrupted(task) => self.interrupt(task)?,
+            Event::Retrying { task, delay } => self.retry(task, delay)?,
+            Event::Settled { task, attempts } => self.settle(task, attempts)?,
+            Event::StopSeen => self.stopped = true,
+            Event::CancelSeen => self.cancelled = true,
+            Event::Permit(index, step) => self.follow_permit(index, step)?,
+            Event::Rest => {
+                self.check_nothing_is_overdue()?;
+                self.check_nothing_could_start()?;
+            }
+            Event::Given(ref given) => self.give(given)?,
+            Event::Failed(ref error) => self.check_first_error(error)?,
+            Event::Finished { stopped } => self.check_finish(stopped)?,
+            Event::Abandoned => self.is_over = true,
+            Event::Hung => return Err("the batch hangs".into()),
+        }
+        Ok(())
+    }
+
+    fn take_next(&mut self) {
+        let (task, _) = self.queue[self.taken];
+        (self.tasks[task].phase, self.tasks[task].rank) = (Phase::New, self.taken);
+        self.unsettled.insert(self.taken, task);
+        self.taken += 1;
+    }
+
+    fn has_room(&self) -> bool {
+        self.unsettled.len() < self.plan.most_unsettled()
+            && self.taken - self.given < self.plan.window()
+    }
+
+    /// Whether a signal has fired, seen or not, or failures have stopped the batch.
+    fn must_halt(&self) -> bool {
+        let signals = [self.plan.options.stop_at, self.plan.options.cancel_at];
+        self.is_over || self.stopped || signals.into_iter().flatten().any(|time| time <= self.now)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.plan.treatment.sleeps == Sleeps::Exact
+    }
+
+    fn deadline(&self, task: usize) -> Option<u64> {
+        Some(self.tasks[task].first_start? + self.plan.options.task_timeout?)
+    }
+
+    fn is_due(&self, time: Option<u64>) -> bool {
+        time.is_some_and(|time| time <= self.now)
+    }
+}

@@ -1,0 +1,204 @@
+//! Who may be taken, who may start, and who must.
+//!
+//! A timer may be late, and one that is due now may not have fired. So most questions come in two
+//! forms: whether the batch *may* let a task start, and whether it *must*.
+
+use super::{Meter, Phase, Referee, Verdict, require};
+use crate::plan::Shape;
+use crate::trace::Permit;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Duty {
+    May,
+    /// Judged by the timers that were due before now.
+    Must,
+    /// Judged at rest, when the timers that are due now have fired too.
+    MustAtRest,
+}
+
+impl Referee<'_> {
+    pub(super) fn check_take(&self) -> Verdict {
+        require!(!self.must_halt(), "a task was taken after a stop");
+        require!(self.has_room(), "a task was taken beyond the limit, the backlog or the window");
+        for task in self.waiting().filter(|&task| self.is_new(task)) {
+            require!(!self.is_ready(task, Duty::Must), "a task was taken past the ready {task}");
+            require!(self.has_slot(), "a task was taken past {task} though none could start");
+        }
+        Ok(())
+    }
+
+    pub(super) fn start(&mut self, task: usize) -> Verdict {
+        self.check_limits(task)?;
+        self.check_order(task)?;
+        let (now, planned) = (self.now, &self.plan.tasks[task]);
+        self.rates.iter_mut().for_each(|meter| meter.charge(now, planned.cost));
+        if let Some(rate) = self.plan.pacing.key_rate {
+            self.key_rates.entry(planned.key).or_insert(Meter::of_starts(rate)).charge(now, 1);
+        }
+        self.running += 1;
+        self.begun_by_key[usize::from(planned.key)] += usize::from(self.is_new(task));
+        let task = &mut self.tasks[task];
+        (task.phase, task.gives_way) = (Phase::Running { since: now }, false);
+        task.attempts += 1;
+        task.first_start.get_or_insert(now);
+        Ok(())
+    }
+
+    fn check_limits(&self, task: usize) -> Verdict {
+        require!(!self.must_halt(), "an attempt started after a stop");
+        require!(self.is_waiting(task), "started from {:?}", self.tasks[task].phase);
+        require!(self.has_slot(), "the limit was passed");
+        require!(self.backoff_allows(task, Duty::May), "a retry came early");
+        require!(self.key_allows(task, Duty::May), "the limit or the rate of a key was passed");
+        require!(self.rates_allow(task, Duty::May), "a rate was passed");
+        let has_permits = self.limiters.iter().all(|limiter| limiter.held > self.running);
+        require!(has_permits, "an attempt started without a permit");
+        let is_late = self.deadline(task).is_some_and(|deadline| deadline < self.now);
+        require!(!(is_late && self.is_exact()), "a retry started after the task's timeout");
+        Ok(())
+    }
+
+    fn check_order(&mut self, task: usize) -> Verdict {
+        // Unpaced retries keep their slots and race for nothing, and `adaptive` holds some back.
+        let retries_queue = self.plan.chain.is_paced() && !self.plan.chain.is_adaptive();
+        let ahead: Vec<_> = self.waiting().take_while(|&other| other != task).collect();
+        for other in ahead {
+            if !self.is_ready(other, Duty::Must) || !(self.is_new(other) || retries_queue) {
+                continue;
+            }
+            require!(self.tasks[other].gives_way, "task {other} was overtaken");
+            self.tasks[other].gives_way = !self.is_new(task);
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_nothing_could_start(&self) -> Verdict {
+        let has_waiting = self.waiting().next().is_some();
+        for limiter in &self.limiters {
+            let spare = limiter.held - self.running + usize::from(limiter.is_asked);
+            require!(spare <= usize::from(has_waiting), "a permit is held or awaited for nobody");
+        }
+        if self.plan.shape != Shape::Priority && !self.plan.chain.is_paced() {
+            let early = self.waiting().find(|&task| self.is_new(task));
+            require!(early.is_none(), "task {early:?} was taken before it could start");
+        }
+        if self.must_halt() || !self.has_slot() || self.plan.chain.is_adaptive() {
+            return Ok(());
+        }
+        let awaits_permit = self.limiters.iter().any(|limiter| limiter.is_asked);
+        let mut one_gives_way = false;
+        for task in self.waiting().filter(|&task| self.is_ready(task, Duty::May)) {
+            // If it is first, nobody may overtake it.
+            if awaits_permit || !self.rates_allow(task, Duty::MustAtRest) {
+                return Ok(());
+            }
+            one_gives_way |= self.tasks[task].gives_way;
+            let must_start = self.is_ready(task, Duty::MustAtRest) && !self.tasks[task].gives_way;
+            require!(!must_start, "task {task} waits though all limits would let it start");
+        }
+        if let Some(&(next, arrival)) = self.queue.get(self.taken) {
+            let could_start =
+                self.rates_allow_cost(self.plan.tasks[next].cost.max(1), Duty::MustAtRest);
+            let must_take = arrival <= self.now && self.has_room() && could_start;
+            require!(!must_take, "task {next} is left in the input though there is room");
+        }
+        require!(!one_gives_way, "a retry gives way to nobody");
+        Ok(())
+    }
+
+    pub(super) fn follow_permit(&mut self, index: usize, step: Permit) -> Verdict {
+        match step {
+            Permit::Asked => {
+                self.check_ask(index)?;
+                self.limiters[index].is_asked = true;
+            }
+            Permit::Withdrawn => self.limiters[index].is_asked = false,
+            Permit::Granted => {
+                self.limiters[index].is_asked = false;
+                self.limiters[index].held += 1;
+            }
+            Permit::Released => {
+                self.limiters[index].held -= 1;
+                let held = self.limiters[index].held;
+                require!(held >= self.running, "a permit was dropped before its attempt");
+            }
+        }
+        Ok(())
+    }
+
+    fn check_ask(&self, index: usize) -> Verdict {
+        require!(self.limiters.iter().all(|limiter| !limiter.is_asked), "two permits are awaited");
+        let has_earlier = self.limiters[..index].iter().all(|limiter| limiter.held > self.running);
+        require!(has_earlier, "permits are taken out of order");
+        // A later permit follows the first, whatever has become of the task meanwhile.
+        let is_ready = |task| self.is_ready(task, Duty::May) && self.rates_allow(task, Duty::May);
+        let is_needed = !self.must_halt() && self.has_slot() && self.waiting().any(is_ready);
+        require!(index > 0 || is_needed, "a permit is awaited though no attempt is ready");
+        Ok(())
+    }
+
+    /// In the order in which they are to start.
+    fn waiting(&self) -> impl Iterator<Item = usize> {
+        let waiting = || self.unsettled.values().copied().filter(|&task| self.is_waiting(task));
+        let retries = waiting().filter(|&task| !self.is_new(task));
+        retries.chain(waiting().filter(|&task| self.is_new(task)))
+    }
+
+    fn is_waiting(&self, task: usize) -> bool {
+        matches!(self.tasks[task].phase, Phase::New | Phase::AwaitsRetry { .. })
+    }
+
+    fn is_new(&self, task: usize) -> bool {
+        self.tasks[task].attempts == 0
+    }
+
+    fn has_slot(&self) -> bool {
+        let not_yielded =
+            if self.plan.shape == Shape::Stream { self.settled - self.given } else { 0 };
+        self.running + not_yielded < self.plan.limit()
+    }
+
+    /// Whether it lacks nothing of its own, and so at most what the whole batch shares.
+    fn is_ready(&self, task: usize, duty: Duty) -> bool {
+        self.backoff_allows(task, duty) && self.key_allows(task, duty)
+    }
+
+    /// The time up to which the batch may, or must, have seen its sleeps end.
+    fn known_time(&self, duty: Duty) -> u64 {
+        match duty {
+            Duty::May => self.now,
+            _ if !self.is_exact() => 0,
+            Duty::Must => self.now.saturating_sub(1),
+            Duty::MustAtRest => self.now,
+        }
+    }
+
+    fn backoff_allows(&self, task: usize, duty: Duty) -> bool {
+        match self.tasks[task].phase {
+            Phase::AwaitsRetry { delay, due, .. } => delay == 0 || due <= self.known_time(duty),
+            _ => true,
+        }
+    }
+
+    fn key_allows(&self, task: usize, duty: Duty) -> bool {
+        let Some(most) = self.plan.pacing.per_key else { return true };
+        let key = self.plan.tasks[task].key;
+        let has_place = !self.is_new(task) || self.begun_by_key[usize::from(key)] < most.max(1);
+        has_place && self.key_rates.get(&key).is_none_or(|meter| self.meter_allows(meter, 1, duty))
+    }
+
+    fn rates_allow(&self, task: usize, duty: Duty) -> bool {
+        self.rates_allow_cost(self.plan.tasks[task].cost, duty)
+    }
+
+    fn rates_allow_cost(&self, cost: u32, duty: Duty) -> bool {
+        self.rates.iter().all(|meter| self.meter_allows(meter, cost, duty))
+    }
+
+    fn meter_allows(&self, meter: &Meter, cost: u32, duty: Duty) -> bool {
+        match duty {
+            Duty::May => meter.may_allow(self.now, cost),
+            _ => meter.must_allow(self.known_time(duty), cost),
+        }
+    }
+}

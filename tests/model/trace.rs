@@ -1,0 +1,59 @@
+//! What can be seen of a batch from outside.
+
+use crate::plan::{Error, Outcome};
+
+/// Each event with its time.
+pub type Trace = Vec<(u64, Event)>;
+
+#[derive(Debug)]
+pub enum Event {
+    Taken(usize),
+    InputEnded,
+    Started(usize),
+    /// The attempt gave its result, or panicked.
+    Ended(usize),
+    /// The attempt was dropped before that.
+    Interrupted(usize),
+    Retrying {
+        task: usize,
+        delay: u64,
+    },
+    Settled {
+        task: usize,
+        attempts: u32,
+    },
+    StopSeen,
+    CancelSeen,
+    /// Something happened at the first or the second limiter.
+    Permit(usize, Permit),
+    /// The batch is awaited, and nothing more will happen at this time.
+    Rest,
+    Given(Given),
+    /// `try_all_bounded` gave this error.
+    Failed(Error),
+    Finished {
+        stopped: bool,
+    },
+    /// The batch is about to be dropped before its end.
+    Abandoned,
+    /// Nothing is left that could wake the batch.
+    Hung,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Permit {
+    Asked,
+    Withdrawn,
+    Granted,
+    Released,
+}
+
+/// A result that reached the user. What a chain doesn't tell is `None`.
+#[derive(Debug)]
+pub struct Given {
+    pub task: usize,
+    pub result: Outcome,
+    pub item: Option<usize>,
+    pub attempts: Option<u32>,
+    pub cut_short: Option<bool>,
+}
