@@ -5,15 +5,16 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
-#[cfg(target_has_atomic = "64")]
+use core::mem;
+#[cfg(all(not(test), target_has_atomic = "64"))]
 use core::sync::atomic::AtomicU64 as Counter;
 // Here the count wraps, and once in 2^32 jobs, new ones overtake those that wait.
-#[cfg(not(target_has_atomic = "64"))]
+#[cfg(all(not(test), not(target_has_atomic = "64")))]
 use core::sync::atomic::AtomicU32 as Counter;
 use core::sync::atomic::Ordering::Relaxed;
 use core::task::Waker;
 #[cfg(test)]
-use loom::sync::{Mutex, MutexGuard};
+use loom::sync::{Mutex, MutexGuard, atomic::AtomicU64 as Counter};
 #[cfg(not(test))]
 use std::sync::{Mutex, MutexGuard};
 
@@ -22,6 +23,12 @@ use std::sync::{Mutex, MutexGuard};
 pub(super) struct Place {
     pub(super) priority: Reverse<i32>,
     arrival: u64,
+}
+
+impl Place {
+    fn new(arrival: impl Into<u64>) -> Self {
+        Self { priority: Reverse(0), arrival: arrival.into() }
+    }
 }
 
 pub(super) struct Waiter {
@@ -36,9 +43,18 @@ pub(super) struct Queue {
     slots_used: usize,
     /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
     pub(super) waiting: BTreeMap<Place, Waiter>,
+    /// The `idle` futures that wait, by arrival. It is empty whenever no job exists.
+    pub(super) idle_watchers: BTreeMap<u64, Waker>,
+    pub(super) next_watcher: u64,
+    departures: usize,
 }
 
 impl Queue {
+    /// Takes a job out of the count of those that exist.
+    pub(super) fn depart(&mut self) {
+        self.departures = self.departures.wrapping_add(1);
+    }
+
     fn fits(&self, weight: usize) -> bool {
         !self.paused && (self.running == 0 || weight <= self.limit.saturating_sub(self.slots_used))
     }
@@ -75,30 +91,59 @@ impl Queue {
 
 pub(super) struct Shared {
     queue: Mutex<Queue>,
+    /// Outside the lock, which would make a job that need not wait a third slower.
     arrivals: Counter,
 }
 
 impl Shared {
     pub(super) fn new(limit: usize) -> Self {
-        let queue =
-            Queue { limit, paused: false, running: 0, slots_used: 0, waiting: BTreeMap::new() };
+        let queue = Queue {
+            limit,
+            paused: false,
+            running: 0,
+            slots_used: 0,
+            waiting: BTreeMap::new(),
+            idle_watchers: BTreeMap::new(),
+            next_watcher: 0,
+            departures: 0,
+        };
         Self { queue: Mutex::new(queue), arrivals: Counter::new(0) }
     }
 
-    #[allow(clippy::useless_conversion, reason = "not where the counter has 32 bits")]
-    pub(super) fn next_place(&self) -> Place {
-        Place { priority: Reverse(0), arrival: self.arrivals.fetch_add(1, Relaxed).into() }
+    /// How many jobs exist: those that run, those that wait, and those not yet polled.
+    pub(super) fn jobs(&self, queue: &Queue) -> usize {
+        (self.arrivals.load(Relaxed) as usize).wrapping_sub(queue.departures)
     }
 
-    /// For what can't make room. Anything else goes through `update`.
+    pub(super) fn admit(&self) -> Place {
+        Place::new(self.arrivals.fetch_add(1, Relaxed))
+    }
+
+    /// The lock holds departures still, and the exchange fails if another job arrives meanwhile.
+    pub(super) fn try_admit(&self, max_jobs: usize) -> Option<Place> {
+        let queue = self.lock();
+        let arrival = self.arrivals.fetch_update(Relaxed, Relaxed, |arrivals| {
+            let jobs = (arrivals as usize).wrapping_sub(queue.departures);
+            (jobs < max_jobs).then_some(arrivals.wrapping_add(1))
+        });
+        arrival.ok().map(Place::new)
+    }
+
+    /// For what can't make room or end a job. Anything else goes through `update`.
     pub(super) fn lock(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().expect("nothing under this lock panics")
     }
 
-    /// Applies `change`, and then starts every job at the head that fits.
+    /// Applies `change`, and then starts every job at the head that fits, or reports that none is left.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut Queue) -> R) -> R {
         let mut queue = self.lock();
         let changed = change(&mut queue);
+        if !queue.idle_watchers.is_empty() && self.jobs(&queue) == 0 {
+            let watchers = mem::take(&mut queue.idle_watchers);
+            drop(queue);
+            watchers.into_values().for_each(Waker::wake);
+            return changed;
+        }
         // Mostly one job starts, and that needs no allocation.
         let Some(first) = queue.start_head() else { return changed };
         let others: Vec<_> = core::iter::from_fn(|| queue.start_head()).collect();

@@ -1,3 +1,8 @@
+mod idle;
+mod large_futures;
+mod permits;
+mod shedding;
+
 use crate::support::*;
 use futures::future::{FusedFuture, join, join_all};
 use futures_settle::Scheduler;
@@ -7,6 +12,11 @@ use std::task::Waker;
 
 fn counts(scheduler: &Scheduler) -> (usize, usize) {
     (scheduler.running(), scheduler.queued())
+}
+
+/// How many jobs exist, which is the greatest `max_jobs` that `try_run` refuses.
+fn existing(scheduler: &Scheduler) -> usize {
+    (1..100).take_while(|&max_jobs| scheduler.try_run(async {}, max_jobs).is_err()).count()
 }
 
 /// A job that has been polled once, and the hand that it will wake.
@@ -69,6 +79,19 @@ async fn lowering_the_limit_or_pausing_interrupts_nothing() {
 }
 
 #[test]
+fn limit_and_is_paused_say_what_was_set() {
+    let scheduler = Scheduler::new(0);
+    let settings = || (scheduler.limit(), scheduler.is_paused());
+    assert_eq!(settings(), (1, false));
+    scheduler.set_limit(5);
+    scheduler.pause();
+    assert_eq!(settings(), (5, true));
+    scheduler.set_limit(0);
+    scheduler.resume();
+    assert_eq!(settings(), (1, false));
+}
+
+#[test]
 fn a_job_that_is_dropped_at_any_stage_passes_its_slot_on() {
     let scheduler = Scheduler::new(1);
     let [running, queued, granted, last] =
@@ -111,16 +134,17 @@ fn a_job_that_ends_or_panics_and_is_kept_holds_nothing() {
         let mut job = pin!(scheduler.run(move || {
             assert!(place != "factory", "factory");
             poll_fn(move |_| {
-                assert!(place != "future" || tracked.0.get() > 0, "future");
+                let _owned = &tracked;
+                assert!(place != "future", "future");
                 Poll::Ready(())
             })
         }));
-        assert!(!job.is_terminated());
+        assert_eq!((job.is_terminated(), dropped.get()), (false, 0));
         match place {
             "nowhere" => assert!(hand.poll(&mut job).is_ready()),
             _ => assert_eq!(panic_message(|| hand.poll(&mut job)), place),
         }
-        assert_eq!((counts(&scheduler), job.is_terminated()), ((0, 0), true));
+        assert_eq!((counts(&scheduler), job.is_terminated(), dropped.get()), ((0, 0), true, 1));
         assert_eq!(
             panic_message(|| hand.poll(&mut job)),
             "`Job` polled after it completed or panicked"
@@ -197,16 +221,21 @@ fn a_waker_may_use_the_scheduler_when_it_is_woken_or_dropped() {
     let [mut a, mut b, mut c] = [(); 3]
         .map(|()| scheduler.run(async {}).cancellable())
         .map(|(job, handle)| (Box::pin(job), handle));
-    for (job, _) in [&mut a, &mut b, &mut c] {
-        for _ in 0..2 {
-            let waker = Waker::from(Arc::new(Nosy(scheduler.clone(), dropped.clone())));
-            assert!(job.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
+    let (mut abandoned, mut idle) = (scheduler.idle(), scheduler.idle());
+    let nosy = || Waker::from(Arc::new(Nosy(scheduler.clone(), dropped.clone())));
+    for _ in 0..2 {
+        for (job, _) in [&mut a, &mut b, &mut c] {
+            assert!(job.poll_unpin(&mut Context::from_waker(&nosy())).is_pending());
+        }
+        for idle in [&mut abandoned, &mut idle] {
+            assert!(idle.poll_unpin(&mut Context::from_waker(&nosy())).is_pending());
         }
     }
-    drop(a);
+    drop((a, abandoned));
     b.1.cancel();
     scheduler.resume();
-    assert_eq!(dropped.load(SeqCst), 6);
+    drop(c);
+    assert_eq!(dropped.load(SeqCst), 10);
 }
 
 /// Runs, cancels and abandons jobs at random, and checks the limit from inside them.
@@ -249,5 +278,5 @@ async fn threads_of_tokio_and_smol_share_one_limit() {
     let on_smol = (8..16).map(|seed| smol::spawn(churn(seed)));
     let on_threads = (16..20).map(churn).map(|churn| smol::unblock(|| smol::block_on(churn)));
     futures::join!(join_all(on_tokio), join_all(on_smol), join_all(on_threads));
-    assert_eq!(counts(&scheduler), (0, 0));
+    assert_eq!((counts(&scheduler), existing(&scheduler)), ((0, 0), 0));
 }
