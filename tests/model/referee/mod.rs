@@ -147,7 +147,8 @@ impl<'a> Referee<'a> {
         }
         match *event {
             Event::Taken(_) if by_priority => {}
-            Event::Taken(_) => {
+            Event::Taken(task) => {
+                require!(task == self.taken, "the input skipped a task");
                 self.check_take()?;
                 self.take_next();
             }

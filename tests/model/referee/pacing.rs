@@ -92,8 +92,10 @@ impl Referee<'_> {
             if awaits_permit || !self.rates_allow(task, Duty::MustAtRest) {
                 return Ok(());
             }
-            one_gives_way |= self.tasks[task].gives_way;
-            let must_start = self.is_ready(task, Duty::MustAtRest) && !self.tasks[task].gives_way;
+            let (is_ready, gives_way) =
+                (self.is_ready(task, Duty::MustAtRest), self.tasks[task].gives_way);
+            one_gives_way |= is_ready && gives_way;
+            let must_start = is_ready && !gives_way;
             require!(!must_start, "task {task} waits though all limits would let it start");
         }
         if let Some(&(next, arrival)) = self.queue.get(self.taken) {
