@@ -5,7 +5,7 @@
 
 use futures::StreamExt;
 use futures::executor::block_on;
-use futures_settle::{Backoff, Interrupted, IteratorExt, TaskStreamExt};
+use futures_settle::{Backoff, Interrupted, IteratorExt, Rate, RetryPolicy, TaskStreamExt, single};
 use std::cell::RefCell;
 use std::fs::File;
 use std::process::Command;
@@ -71,5 +71,21 @@ fn a_timeout_in_a_stream() {
         let mut results =
             [hangs].into_iter().settle_bounded(1).attempt_timeout(MOMENT).into_stream();
         assert_eq!(block_on(results.next()).unwrap().result, Err(Interrupted::TimedOut));
+    });
+}
+
+#[test]
+fn a_single_call_with_a_policy() {
+    in_child("a_single_call_with_a_policy", |hoard| {
+        let policy = RetryPolicy::new(1).backoff(Backoff::constant(MOMENT));
+        assert_eq!(block_on(single(|| hoard.fails_once()).retry_with(&policy)), Ok(()));
+    });
+}
+
+#[test]
+fn a_rate() {
+    in_child("a_rate", |hoard| {
+        let batch = (0..2).map(|_| hoard.fails_once()).join_bounded(1);
+        assert_eq!(block_on(batch.rate_limit(Rate::new(1, MOMENT)))[1], Ok(()));
     });
 }

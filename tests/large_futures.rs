@@ -3,7 +3,8 @@
 //! An overflow aborts the process, so these tests have one to themselves.
 
 use futures::{FutureExt, StreamExt, stream};
-use futures_settle::{Backoff, Interrupted, IteratorExt, TaskStreamExt, compose};
+use futures_settle::{Backoff, Interrupted, IteratorExt, Rate, RetryPolicy, TaskStreamExt};
+use futures_settle::{compose, single};
 use smol::future::{block_on, yield_now};
 use std::future::pending;
 use std::hint::black_box;
@@ -104,6 +105,28 @@ cases! {
         .into_ordered_stream(4)
         .collect::<Vec<_>>();
 
+    alone: single(large(1)).map(|result| vec![result; TASKS]);
+    alone_with_options: with_options!(single(|| large(1))).map(|result| vec![result; TASKS]);
+    of_items: (1..=TASKS).map_task(large).settle_bounded(2).with_items();
+    paced: with_options!(factories(large).try_all_bounded(2))
+        .rate_limit(Rate::new(9, Duration::ZERO))
+        .backlog(2)
+        .task_timeout(Duration::MAX)
+        .map(Result::unwrap);
+    stream_of_items_with_options: with_options!(stream::iter(1..=TASKS).map_task(large).settle_bounded(2))
+        .limit_per_key(1, |id| id % 2)
+        .rate_limit_per_key(None)
+        .rate_limit_by(None, |_| 1)
+        .wait_out(|_| false, None)
+        .with_items()
+        .into_stream()
+        .collect::<Vec<_>>();
+    with_a_policy: factories(large)
+        .settle_bounded(2)
+        .retry_with(&RetryPolicy::new(1))
+        .timer(|_| pending::<()>());
+
+    as_a_permit: futures().join_bounded(2).with_permit(|| large(1));
     as_a_signal: futures()
         .settle_bounded(2)
         .cancel_on(large(1).then(|_| pending::<()>()))

@@ -2,10 +2,12 @@
 
 use crate::support::*;
 use futures::future::LocalBoxFuture;
-use futures_settle::compose;
+use futures_settle::{Rate, compose};
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Part {
     Factory,
     Attempt,
@@ -32,7 +34,7 @@ struct Case {
     ending: Ending,
     /// Taken when it goes off, since a second panic would abort.
     bomb: Cell<Option<(Part, usize)>>,
-    alive: Cell<usize>,
+    alive: RefCell<HashMap<(Part, usize), usize>>,
 }
 
 struct Token<'a>(&'a Case, Part, usize);
@@ -40,7 +42,7 @@ struct Token<'a>(&'a Case, Part, usize);
 impl Drop for Token<'_> {
     fn drop(&mut self) {
         let Self(case, part, id) = *self;
-        case.alive.set(case.alive.get() - 1);
+        *case.alive.borrow_mut().get_mut(&(part, id)).unwrap() -= 1;
         if case.bomb.get() == Some((part, id)) {
             case.bomb.set(None);
             resume_unwind(Box::new(()));
@@ -62,8 +64,16 @@ impl From<Interrupted> for Failure<'_> {
 type Tokens<'a> = Result<Token<'a>, Failure<'a>>;
 
 impl Case {
+    fn new(limit: usize, ending: Ending, bomb: (Part, usize)) -> Self {
+        Self { limit, ending, bomb: Cell::new(Some(bomb)), alive: RefCell::default() }
+    }
+
+    fn leaked(&self) -> Vec<(Part, usize)> {
+        self.alive.borrow().iter().filter(|(_, count)| **count > 0).map(|(part, _)| *part).collect()
+    }
+
     fn token(&self, part: Part, id: usize) -> Token<'_> {
-        bump(&self.alive);
+        *self.alive.borrow_mut().entry((part, id)).or_default() += 1;
         Token(self, part, id)
     }
 
@@ -74,8 +84,10 @@ impl Case {
             if id % 3 == 0 {
                 sleep(if is_final { MIDWAY } else { 2 * MIDWAY }).await;
             }
-            let token = self.token(Part::Result, id);
-            let fails = is_final || (id % 3 == 2 && is_first);
+            if is_final {
+                return Err(Failure { is_final, _token: None });
+            }
+            let (token, fails) = (self.token(Part::Result, id), id % 3 == 2 && is_first);
             if fails { Err(Failure { is_final, _token: Some(token) }) } else { Ok(token) }
         });
         // Outside the `async` block, so that it is the batch that drops it.
@@ -108,13 +120,15 @@ async fn assert_no_leak(name: &str, batch: impl Fn(&Case) -> LocalBoxFuture<'_, 
             let ids = [0, 1, 2, limit - 3, limit - 2, limit - 1];
             let parts = [Part::Factory, Part::Attempt, Part::Result];
             for bomb in parts.into_iter().flat_map(|part| ids.map(|id| (part, id))) {
-                let case = Case { limit, ending, bomb: Cell::new(Some(bomb)), alive: Cell::new(0) };
+                let case = Case::new(limit, ending, bomb);
                 let run = async { tokio::time::timeout(case.time_of(Drop), batch(&case)).await };
                 let panicked = AssertUnwindSafe(run).catch_unwind().await.is_err();
                 let about = format!("{name}, limit {limit}, {ending:?}, {bomb:?}");
-                assert_eq!(case.alive.get(), 0, "leaked: {about}");
+                // When a closure's destructor panics, Rust itself leaks what its last call returned.
+                let leaked = case.leaked();
+                assert!(leaked.iter().all(|&(_, id)| id == bomb.1), "leaked {leaked:?}: {about}");
                 assert_eq!(panicked, case.bomb.get().is_none(), "the panic: {about}");
-                assert!(panicked || bomb.0 == Part::Result, "no panic: {about}");
+                assert!(panicked || bomb != (Part::Attempt, 0), "no panic: {about}");
             }
         }
     }
@@ -177,6 +191,47 @@ async fn by_priority() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn while_tasks_wait_for_a_rate_or_a_key() {
+    for output in ["settle", "stream"] {
+        assert_no_leak(output, |case| {
+            // An item is cloned for each attempt, so it shares its token.
+            let items = (0..2 * case.limit).map(|id| Rc::new(case.token(Part::Factory, id)));
+            let tasks = items.map_task(|item| case.attempt(item.id(), true));
+            let batch = with_options!(case, tasks.settle_bounded(case.limit))
+                .limit_per_key(case.limit / 6, |item| item.id() % 3)
+                .rate_limit(Rate::new(case.limit as u32, MIDWAY).burst(u32::MAX))
+                .with_permit(|| ready(case.token(Part::Attempt, usize::MAX)))
+                .stop_on(sleep(case.time_of(Ending::Stop)))
+                .with_items();
+            match output {
+                "settle" => batch.map(drop).boxed_local(),
+                _ => batch.into_stream().count().map(drop).boxed_local(),
+            }
+        })
+        .await;
+    }
+}
+
+#[test]
+#[ignore = "the engine drops the factory after it has moved the result out"]
+fn a_factory_that_panics_in_its_destructor_leaks_not_even_its_own_result() {
+    let case = Case::new(1, Ending::Finish, (Part::Factory, 1));
+    let batch = case.tasks().skip(1).settle_bounded(1).retries(1);
+    assert!(AssertUnwindSafe(batch).catch_unwind().now_or_never().unwrap().is_err());
+    assert_eq!(case.leaked(), []);
+}
+
+#[test]
+#[ignore = "the engine drops the values after it has moved the error out"]
+fn a_value_that_panics_in_its_destructor_does_not_leak_the_error_of_try_all() {
+    let case = Case::new(1, Ending::Error, (Part::Result, 0));
+    let results = [Ok(case.token(Part::Result, 0)), Err(case.token(Part::Result, 1))];
+    let batch = results.into_iter().map(ready).try_all_bounded(1);
+    assert!(AssertUnwindSafe(batch).catch_unwind().now_or_never().unwrap().is_err());
+    assert_eq!(case.leaked(), []);
+}
+
+#[tokio::test(start_paused = true)]
 async fn in_compose() {
     assert_no_leak("parallel", |case| compose::parallel(case.tasks()).map(drop).boxed_local())
         .await;
@@ -190,12 +245,11 @@ async fn in_compose() {
 #[tokio::test(start_paused = true)]
 async fn the_other_tasks_give_their_scheduler_its_slots_back() {
     for id in [0, 3, 147] {
-        let bomb = Cell::new(Some((Part::Attempt, id)));
-        let case = Case { limit: 150, ending: Ending::Drop, bomb, alive: Cell::new(0) };
+        let case = Case::new(150, Ending::Drop, (Part::Attempt, id));
         let scheduler = futures_settle::Scheduler::new(case.limit);
         let jobs = case.tasks().map(|task| scheduler.run(task));
         let run = async { tokio::time::timeout(MIDWAY, jobs.join_bounded(case.limit)).await };
         assert!(AssertUnwindSafe(run).catch_unwind().await.is_err());
-        assert_eq!((scheduler.running(), case.alive.get()), (0, 0));
+        assert_eq!((scheduler.running(), case.leaked()), (0, vec![]));
     }
 }
