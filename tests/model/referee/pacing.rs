@@ -88,8 +88,14 @@ impl Referee<'_> {
         let awaits_permit = self.limiters.iter().any(|limiter| limiter.is_asked);
         let mut one_gives_way = false;
         for task in self.waiting().filter(|&task| self.is_ready(task, Duty::May)) {
+            // The trace can't show whether a task was really taken from a sorted input.
+            let may_be_untaken = self.plan.shape == Shape::Priority && self.is_new(task);
+            let rates_allow = match may_be_untaken {
+                true => self.rates_allow_taking(task),
+                false => self.rates_allow(task, Duty::MustAtRest),
+            };
             // If it is first, nobody may overtake it.
-            if awaits_permit || !self.rates_allow(task, Duty::MustAtRest) {
+            if awaits_permit || !rates_allow {
                 return Ok(());
             }
             let (is_ready, gives_way) =
@@ -99,9 +105,7 @@ impl Referee<'_> {
             require!(!must_start, "task {task} waits though all limits would let it start");
         }
         if let Some(&(next, arrival)) = self.queue.get(self.taken) {
-            let could_start =
-                self.rates_allow_cost(self.plan.tasks[next].cost.max(1), Duty::MustAtRest);
-            let must_take = arrival <= self.now && self.has_room() && could_start;
+            let must_take = arrival <= self.now && self.has_room() && self.rates_allow_taking(next);
             require!(!must_take, "task {next} is left in the input though there is room");
         }
         require!(!one_gives_way, "a retry gives way to nobody");
@@ -191,6 +195,11 @@ impl Referee<'_> {
 
     fn rates_allow(&self, task: usize, duty: Duty) -> bool {
         self.rates_allow_cost(self.plan.tasks[task].cost, duty)
+    }
+
+    /// Until it has taken a task, the batch can't know that it costs nothing.
+    fn rates_allow_taking(&self, task: usize) -> bool {
+        self.rates_allow_cost(self.plan.tasks[task].cost.max(1), Duty::MustAtRest)
     }
 
     fn rates_allow_cost(&self, cost: u32, duty: Duty) -> bool {
