@@ -1,79 +1,159 @@
-//! An adaptive batch beside `buffer_unordered` with backon, against servers that refuse what they
-//! can't take. The clock is virtual, so the figures are the same on every machine.
+//! `wait_out` and its peers, against servers that refuse what they can't take. The clock is virtual,
+//! so the figures don't depend on the machine's speed.
 
 mod support {
+    pub mod case;
+    pub mod kinds;
+    pub mod peers;
     pub mod server;
     pub mod table;
 }
 
-use backon::{ExponentialBuilder, Retryable};
-use futures::{StreamExt, stream};
 use futures_settle::{Backoff, IteratorExt};
+use std::ops::Range;
 use std::time::Duration;
-use support::server::{Profile, Score, Server};
+use support::case::{Case, PATIENCE, Results};
+use support::kinds::{KINDS, Kind};
+use support::peers::{PATIENT_RETRIES, USUAL_RETRIES, backon, governor, true_rate};
+use support::server::{Score, Server};
 use support::table::print_heading;
 use tokio::time::sleep;
 
-const TASKS: usize = 5000;
-const LIMIT: usize = 200;
-const FIRST_DELAY: Duration = Duration::from_millis(100);
-const SEEDS: u64 = 20;
+const SEEDS: u64 = 50;
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
 async fn main() {
-    let moving = |capacity: &[_]| Profile { capacity: capacity.to_vec(), ..Profile::fixed(0) };
-    let fixed = [1, 4, 10, 60, 140, 190, 200]
-        .map(|capacity| (format!("capacity {capacity}"), Profile::fixed(capacity)));
-    let others = [
-        ("60, service of 10 to 400 ms", Profile { service: 10..=400, ..Profile::fixed(60) }),
-        ("60, refusals of 100 ms", Profile { refusal: 100..=100, ..Profile::fixed(60) }),
-        ("10, requests overtake each other", Profile { network: 0..=30, ..Profile::fixed(10) }),
-        ("100, and 25 from 1.5 s to 5 s", moving(&[(0, 100), (1500, 25), (5000, 100)])),
-        ("60, and dead for 0.3 s", moving(&[(0, 60), (2000, 0), (2300, 60)])),
-        ("60, and dead for 3 s", moving(&[(0, 60), (2000, 0), (5000, 60)])),
-    ];
-
-    print_heading(
-        "Overload",
-        "Server | ours: lost | requests | time | futures + backon: lost | requests | time",
+    print_wait_out().await;
+    print_peers().await;
+    print_other_options().await;
+    println!(
+        "\nEach row has {SEEDS} seeds, which draw the server's limits, a latency of 1 ms to 2 s, a \
+         limit of 8 to 128 and 400 to 3,200 tasks. Lost is the share of all their tasks, leaving out \
+         those that are always refused. Requests are for each task, and time is over the ideal: both \
+         are the median seed, with the worst in brackets.\n\n\
+         The ideal is the time of a client that knows the server's limits and is never refused. From \
+         the first moment, it starts each task as soon as those and its own limit allow, and each \
+         takes the mean latency. A client that loses tasks can be faster."
     );
-    for (name, profile) in
-        fixed.into_iter().chain(others.map(|(name, profile)| (name.into(), profile)))
-    {
-        let (mut our_scores, mut peer_scores) = (Vec::new(), Vec::new());
-        for seed in 0..SEEDS {
-            our_scores.push(ours(&Server::new(profile.clone(), seed), seed).await);
-            peer_scores.push(peer(&Server::new(profile.clone(), seed), seed).await);
-        }
-        println!("| {name} | {} | {} |", worst(&our_scores), worst(&peer_scores));
+}
+
+async fn print_wait_out() {
+    print_heading("wait_out", "Server | lost | requests | bound | time | bound | seeds that miss");
+    for kind in &KINDS {
+        let runs =
+            Runs::of(kind, async |case, server, tasks| case.wait_out(server, tasks).await).await;
+        let [lost, requests, time] = runs.cells();
+        let [most_requests, most_time, misses] =
+            kind.bounds.map_or_else(Default::default, |bounds| {
+                let misses = runs.0.iter().filter(|(case, score)| !bounds.are_met(case, score));
+                let grace = if runs.0[0].0.always_refused.is_some() { " + patience" } else { "" };
+                let most_time = format!("{}{grace}", bounds.time_over_ideal);
+                [bounds.requests_a_task.to_string(), most_time, misses.count().to_string()]
+            });
+        let name = kind.name;
+        println!(
+            "| {name} | {lost} | {requests} | {most_requests} | {time} | {most_time} | {misses} |"
+        );
     }
-    println!("\nTasks lost, requests a task, and time over the ideal: the worst of {SEEDS} seeds.");
+    println!(
+        "\nIt has no retries, and a patience of {PATIENCE:?}. A batch that ends on always-refused \
+         tasks waits that long for them, however short its ideal time."
+    );
 }
 
-async fn ours(server: &Server, seed: u64) -> Score {
-    let batch = (0..TASKS).map(|_| || server.call()).settle_bounded(LIMIT).retries(3);
-    let batch = batch.backoff(Backoff::exponential(FIRST_DELAY).jitter_with_seed(seed));
-    server.score(&batch.adaptive(|_| true).timer(sleep).await)
+async fn print_peers() {
+    let columns = format!(
+        "Server | backon, {USUAL_RETRIES} retries: lost | requests | time \
+         | backon, {PATIENT_RETRIES} retries: lost | requests | time | governor: lost | requests | time"
+    );
+    print_heading("Peers", &columns);
+    for kind in &KINDS {
+        let mut cells = Vec::new();
+        for retries in [USUAL_RETRIES, PATIENT_RETRIES] {
+            let client = async |case: &Case, server: &Server, tasks| {
+                backon(case, server, tasks, retries).await
+            };
+            cells.extend(Runs::of(kind, client).await.cells());
+        }
+        cells.extend(if (0..SEEDS).all(|seed| true_rate(&kind.draw(seed)).is_some()) {
+            let client = async |case: &Case, server: &Server, tasks| {
+                governor(case, server, tasks, true_rate(case).unwrap()).await
+            };
+            Runs::of(kind, client).await.cells()
+        } else {
+            Default::default()
+        });
+        println!("| {} | {} |", kind.name, cells.join(" | "));
+    }
+    println!(
+        "\nAll run in `buffer_unordered`. backon's delay doubles from 1 s up to 60 s, with jitter, and \
+         is never less than a Retry-After. That first second is what makes it slow on quick servers. \
+         governor is given the true rate, where there is one that is constant and not shared, and \
+         has backon's {USUAL_RETRIES} retries behind it."
+    );
 }
 
-async fn peer(server: &Server, seed: u64) -> Score {
-    let policy =
-        ExponentialBuilder::new().with_min_delay(FIRST_DELAY).with_max_times(3).with_jitter();
-    let task = |id| {
-        (|| server.call())
-            .retry(policy.with_jitter_seed(seed * TASKS as u64 + id as u64))
-            .sleep(sleep)
-    };
-    server
-        .score(&stream::iter(0..TASKS).map(task).buffer_unordered(LIMIT).collect::<Vec<_>>().await)
+async fn print_other_options() {
+    print_heading(
+        "Other options",
+        "Server | adaptive: lost | requests | time | budget: lost | requests | time",
+    );
+    for kind in &KINDS[..2] {
+        let mut cells = Vec::new();
+        for adapts in [true, false] {
+            let client = async |case: &Case, server: &Server, tasks: Range<usize>| {
+                let backoff =
+                    Backoff::exponential(Duration::from_secs(1)).jitter_with_seed(case.seed);
+                let batch = tasks.map_task(|_| server.request(false)).settle_bounded(case.limit);
+                let batch = batch.retries(USUAL_RETRIES as u32).backoff(backoff).timer(sleep);
+                if adapts {
+                    batch.adaptive(|_| true).await
+                } else {
+                    batch.retry_budget(10, 0.1).await
+                }
+            };
+            cells.extend(Runs::of(kind, client).await.cells());
+        }
+        println!("| {} | {} |", kind.name, cells.join(" | "));
+    }
+    println!(
+        "\nBoth have {USUAL_RETRIES} retries and a jittered backoff from 1 s. The budget is \
+         `retry_budget(10, 0.1)`, which gives tasks up to spare the server."
+    );
 }
 
-fn worst(scores: &[Score]) -> String {
-    let most = |of: fn(&Score) -> f64| scores.iter().map(of).fold(0.0, f64::max);
-    format!(
-        "{} | {:.2} | {:.2}x",
-        most(|s| s.lost as f64),
-        most(|s| s.requests_a_task),
-        most(|s| s.time_over_ideal)
-    )
+/// How one client did on every seed of a kind.
+struct Runs(Vec<(Case, Score)>);
+
+impl Runs {
+    async fn of(
+        kind: &Kind,
+        client: impl AsyncFn(&Case, &Server, Range<usize>) -> Results,
+    ) -> Self {
+        let mut runs = Vec::new();
+        for case in (0..SEEDS).map(|seed| kind.draw(seed)) {
+            let score = case.score(async |server, tasks| client(&case, server, tasks).await).await;
+            runs.push((case, score));
+        }
+        Self(runs)
+    }
+
+    /// Lost, requests and time.
+    fn cells(&self) -> [String; 3] {
+        let lost: usize = self.0.iter().map(|(_, score)| score.lost).sum();
+        let tasks: usize = self.0.iter().map(|(case, _)| case.tasks).sum();
+        // Rounded up, so that only no loss at all reads as 0.
+        let percent = (lost * 10_000).div_ceil(tasks) as f64 / 100.0;
+        [
+            if lost == 0 { "0".into() } else { format!("{percent:.2}%") },
+            self.median_and_worst(|score| score.requests_a_task),
+            self.median_and_worst(|score| score.time_over_ideal),
+        ]
+    }
+
+    fn median_and_worst(&self, figure: fn(&Score) -> f64) -> String {
+        let mut figures: Vec<_> = self.0.iter().map(|(_, score)| figure(score)).collect();
+        figures.sort_by(f64::total_cmp);
+        format!("{:.2} ({:.2})", figures[figures.len() / 2], figures[figures.len() - 1])
+    }
 }

@@ -1,6 +1,13 @@
 //! A server that can be overloaded, on tokio's paused clock. The tests use it too.
+#![allow(dead_code, reason = "each program that includes this uses a part of it")]
 
+#[path = "gate.rs"]
+mod gate;
+
+pub use gate::RateLimit;
+use gate::{Gate, Schedule, value_at};
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -8,11 +15,21 @@ use tokio::time::{Instant, sleep};
 #[derive(Debug, PartialEq)]
 pub struct Overloaded;
 
+#[derive(Debug, PartialEq)]
+pub struct Refusal {
+    pub retry_after: Option<Duration>,
+}
+
 /// Times are in milliseconds, and drawn evenly from their ranges.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Profile {
-    /// From which time on it takes how many requests at once.
-    pub capacity: Vec<(u64, usize)>,
+    /// How many requests it takes at once. 0 is an outage.
+    pub capacity: Schedule<usize>,
+    pub rate: RateLimit,
+    /// Whether a refusal for the rate says how long to wait, rounded up to whole seconds.
+    pub sends_retry_after: bool,
+    /// The share of requests that it refuses for no reason.
+    pub noise: f64,
     pub service: RangeInclusive<u64>,
     pub refusal: RangeInclusive<u64>,
     /// The time that a request takes to arrive, in which others can overtake it.
@@ -21,16 +38,48 @@ pub struct Profile {
 
 impl Profile {
     pub fn fixed(capacity: usize) -> Self {
-        Self { capacity: vec![(0, capacity)], service: 80..=120, refusal: 5..=5, network: 0..=0 }
+        Self {
+            capacity: vec![(0, capacity)],
+            rate: RateLimit::None,
+            sends_retry_after: false,
+            noise: 0.0,
+            service: 80..=120,
+            refusal: 5..=5,
+            network: 0..=0,
+        }
     }
 
-    fn capacity_at(&self, millis: u64) -> usize {
-        self.capacity.iter().rfind(|(from, _)| *from <= millis).unwrap().1
+    pub fn mean_latency(&self) -> f64 {
+        let mean = |range: &RangeInclusive<u64>| (range.start() + range.end()) as f64 / 2.0;
+        mean(&self.service) + mean(&self.network)
+    }
+
+    /// The time of a client that knows the limits and is never refused, not even by noise. It starts
+    /// each task as soon as the server and its own `limit` allow, and each takes the mean latency.
+    pub fn ideal_millis(&self, tasks: usize, limit: usize) -> f64 {
+        let (mut gate, mut ends, mut now) = (Gate::new(self.rate.clone()), VecDeque::new(), 0.0);
+        let mut started = 0;
+        while started < tasks {
+            if ends.front().is_some_and(|end| *end <= now) {
+                ends.pop_front();
+            } else if ends.len() >= value_at(&self.capacity, now).min(limit) {
+                let change = self.capacity.iter().map(|step| step.0 as f64).find(|at| *at > now);
+                now = ends.front().copied().into_iter().chain(change).reduce(f64::min).unwrap();
+            } else if let Some(wait) = gate.closed_for(now) {
+                now += wait;
+            } else {
+                gate.admit(now);
+                ends.push_back(now + self.mean_latency());
+                started += 1;
+            }
+        }
+        now + self.mean_latency()
     }
 }
 
 pub struct Server {
     profile: Profile,
+    gate: RefCell<Gate>,
     rng: RefCell<fastrand::Rng>,
     began: Instant,
     busy: Cell<usize>,
@@ -41,26 +90,52 @@ pub struct Server {
 pub struct Score {
     pub lost: usize,
     pub requests_a_task: f64,
-    /// Against a client that keeps the server exactly full, and is never refused.
+    /// Over [`Profile::ideal_millis`].
     pub time_over_ideal: f64,
 }
 
 impl Server {
     pub fn new(profile: Profile, seed: u64) -> Self {
-        let rng = RefCell::new(fastrand::Rng::with_seed(seed));
-        Self { profile, rng, began: Instant::now(), busy: Cell::new(0), requests: Cell::new(0) }
+        Self {
+            gate: RefCell::new(Gate::new(profile.rate.clone())),
+            profile,
+            rng: RefCell::new(fastrand::Rng::with_seed(seed)),
+            began: Instant::now(),
+            busy: Cell::new(0),
+            requests: Cell::new(0),
+        }
     }
 
+    /// For a client that reads nothing from a refusal.
     pub async fn call(&self) -> Result<(), Overloaded> {
+        self.request(false).await.map_err(|_| Overloaded)
+    }
+
+    pub async fn request(&self, always_refused: bool) -> Result<(), Refusal> {
         self.requests.set(self.requests.get() + 1);
         self.wait(&self.profile.network).await;
-        if self.busy.get() >= self.profile.capacity_at(self.now()) {
+        if let Err(refusal) = self.admit(always_refused) {
             self.wait(&self.profile.refusal).await;
-            return Err(Overloaded);
+            return Err(refusal);
         }
         self.busy.set(self.busy.get() + 1);
         self.wait(&self.profile.service).await;
         self.busy.set(self.busy.get() - 1);
+        Ok(())
+    }
+
+    fn admit(&self, always_refused: bool) -> Result<(), Refusal> {
+        let (profile, now) = (&self.profile, self.now());
+        let unlucky = profile.noise > 0.0 && self.rng.borrow_mut().f64() < profile.noise;
+        if always_refused || unlucky || self.busy.get() >= value_at(&profile.capacity, now) {
+            return Err(Refusal { retry_after: None });
+        }
+        let mut gate = self.gate.borrow_mut();
+        if let Some(wait) = gate.closed_for(now) {
+            let seconds = Duration::from_secs((wait / 1000.0).ceil() as u64);
+            return Err(Refusal { retry_after: profile.sends_retry_after.then_some(seconds) });
+        }
+        gate.admit(now);
         Ok(())
     }
 
@@ -71,23 +146,20 @@ impl Server {
         }
     }
 
-    fn now(&self) -> u64 {
-        self.began.elapsed().as_millis() as u64
+    pub fn now(&self) -> f64 {
+        self.began.elapsed().as_millis() as f64
     }
 
-    pub fn score(&self, results: &[Result<(), Overloaded>]) -> Score {
-        let mean = |range: &RangeInclusive<u64>| (range.start() + range.end()) as f64 / 2.0;
-        let work =
-            results.len() as f64 * (mean(&self.profile.service) + mean(&self.profile.network));
-        let (mut ideal, mut served) = (0, 0);
-        while (served as f64) < work {
-            served += self.profile.capacity_at(ideal);
-            ideal += 1;
-        }
+    /// For a client whose own limit is no lower than the server's.
+    pub fn score<E>(&self, results: &[Result<(), E>]) -> Score {
+        self.score_at_limit(results, usize::MAX)
+    }
+
+    pub fn score_at_limit<E>(&self, results: &[Result<(), E>], limit: usize) -> Score {
         Score {
             lost: results.iter().filter(|result| result.is_err()).count(),
             requests_a_task: self.requests.get() as f64 / results.len() as f64,
-            time_over_ideal: self.now() as f64 / ideal as f64,
+            time_over_ideal: self.now() / self.profile.ideal_millis(results.len(), limit),
         }
     }
 }
