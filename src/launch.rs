@@ -83,7 +83,9 @@ impl<K, T: Repeatable<K, F>, F> Launch<T, F> for Again<K> {
     }
 
     #[inline]
-    fn hand_back<V, E>(_: Option<T>, result: Result<V, E>) -> Result<V, E> {
+    fn hand_back<V, E>(kept: Option<T>, result: Result<V, E>) -> Result<V, E> {
+        // A destructor that panics after the return value is built would leak that.
+        drop(kept);
         result
     }
 }

@@ -39,6 +39,8 @@ pub struct BatchStream<P: Parts> {
     stage: Stage<P, WindowOf<P>>,
     order: Order,
     window: usize,
+    /// How often in a row a result was kept back, so that late attempts could be timed out first.
+    kept_back: usize,
     /// It has ended, and not by a panic.
     ended: bool,
     stopped: bool,
@@ -52,7 +54,14 @@ impl<P: Parts> Unpin for BatchStream<P> {}
 
 impl<P: Parts> BatchStream<P> {
     pub(crate) fn new(setup: SetupOf<P>, order: Order, window: usize) -> Self {
-        Self { stage: Stage::Unpolled(setup), order, window, ended: false, stopped: false }
+        Self {
+            stage: Stage::Unpolled(setup),
+            order,
+            window,
+            kept_back: 0,
+            ended: false,
+            stopped: false,
+        }
     }
 
     /// Whether a signal or a failure count has cut the stream short, as of its last poll.
@@ -98,7 +107,12 @@ impl<P: Chain> Stream for BatchStream<P> {
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         // The result is taken last: passing it through closures costs more than running its task.
-        if self.drive(|engine| poll_news(engine, cx)) == Some(Poll::Pending) {
+        let mut kept_back = self.kept_back;
+        let news = self.drive(|engine| poll_news(engine, &mut kept_back, cx));
+        if P::Timed::ON {
+            self.kept_back = kept_back;
+        }
+        if news == Some(Poll::Pending) {
             return Poll::Pending;
         }
         match self.stage.engine_mut().map(|engine| &mut engine.tasks_mut().results) {
@@ -132,7 +146,11 @@ impl<P: Chain> Stream for BatchStream<P> {
 
 /// Ready once there is a result to yield, or none will come.
 #[inline]
-fn poll_news<P: Chain>(engine: &mut StreamEngine<P>, cx: &mut Context<'_>) -> Poll<()> {
+fn poll_news<P: Chain>(
+    engine: &mut StreamEngine<P>,
+    kept_back: &mut usize,
+    cx: &mut Context<'_>,
+) -> Poll<()> {
     // The budget lasts from result to result, or a loop over ready tasks would never yield.
     if !engine.must_yield() {
         let tasks = engine.tasks_mut();
@@ -142,7 +160,12 @@ fn poll_news<P: Chain>(engine: &mut StreamEngine<P>, cx: &mut Context<'_>) -> Po
             let look = P::Paced::ON || !tasks.results.has_plenty();
             engine.advance(cx, look, Window::has_next);
         }
-        if engine.tasks().results.has_next() || engine.tasks().is_finished() {
+        let tasks = engine.tasks();
+        // Or an attempt could outlive its deadline for as long as the consumer takes over a result.
+        if P::Timed::ON && tasks.has_late() && *kept_back < tasks.unsettled {
+            *kept_back += 1;
+        } else if tasks.results.has_next() || tasks.is_finished() {
+            *kept_back = 0;
             return Poll::Ready(());
         }
     }

@@ -105,6 +105,7 @@ impl<I, W, F> HasItem for ItemTask<I, W, F> {
     }
 
     fn into_item(self) -> I {
+        drop(self.work);
         self.item
     }
 }

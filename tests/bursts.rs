@@ -114,7 +114,6 @@ fn while_a_straggler_outlives_the_burst() {
 }
 
 #[test]
-#[ignore = "results that wait for their turn count as load, so no slot is freed"]
 fn in_an_ordered_stream_behind_a_straggler() {
     assert_falls_to_straggler(Form::OrderedStream, 0);
     assert_falls_to_straggler(Form::OrderedStream, BURST / 2);

@@ -68,6 +68,13 @@ impl Budget {
         self.must_yield = true;
     }
 
+    /// Has the batches around this one yield too, before they poll anything else.
+    pub(super) fn yield_for_a_fresh_poll(&mut self) {
+        self.must_yield = true;
+        self.served_by_others_before = self.served_by_others_before.wrapping_add(PASS);
+        thread::add_served(PASS);
+    }
+
     #[inline]
     pub(super) fn allows_another_round(&self) -> bool {
         !self.must_yield && !self.is_spent()

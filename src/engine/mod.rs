@@ -6,6 +6,7 @@ mod deadlines;
 mod halt;
 #[cfg(feature = "std")]
 mod panics;
+mod peak;
 mod stage;
 mod start;
 mod tasks;
@@ -25,12 +26,8 @@ use crate::outputs::Store;
 use crate::slots::{Groups, HasSlots, Set, Slots};
 use alloc::boxed::Box;
 use core::task::{Context, Poll};
+use peak::Peak;
 use tasks::{RunningOf, Supply};
-
-/// Memory is given back once the load has fallen to this share of its peak, so that a load that
-/// only wavers doesn't allocate over and over.
-const TRIM_AT_ONE_IN: usize = 4;
-const SMALLEST_PEAK_TO_TRIM: usize = 64;
 
 /// A batch from its first poll on. Its results go to `S`.
 pub(crate) struct Engine<P: Parts, S> {
@@ -43,8 +40,8 @@ struct State<P: Parts, S> {
     /// The halt that has been acted on.
     obeyed: Halt,
     tries_for_a_fresh_poll: u8,
-    /// The highest load since memory was last given back.
-    peak: usize,
+    peak_of_tasks: Peak,
+    peak_of_results: Peak,
 }
 
 impl<P: Parts, S> Engine<P, S> {
@@ -66,7 +63,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
             tasks: Tasks::new(setup, results),
             obeyed: Halt::No,
             tries_for_a_fresh_poll: 0,
-            peak: 0,
+            peak_of_tasks: Peak::default(),
+            peak_of_results: Peak::default(),
         });
         state.tasks.begin();
         Self { set: Set::new(state) }
@@ -130,17 +128,21 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
 
     /// To be called before returning `Pending`. If work was put off, it asks for another poll.
     ///
-    /// `unyielded` counts a stream's results. They are its load too, since a task follows each.
+    /// `unyielded` counts the tasks that a stream has taken and not yet yielded.
     pub(crate) fn suspend(&mut self, cx: &Context<'_>, unyielded: Option<usize>) {
         let state = self.set.owner_mut();
-        let mut poll_again = state.tasks.budget.renew();
-        let sleeps = if P::Timed::ON { state.tasks.timers.len() } else { 0 };
-        let load = sleeps + unyielded.unwrap_or(state.tasks.unsettled);
-        state.peak = state.peak.max(load);
-        // An awaited batch that is only busy has just started fewer than it soon will.
-        let load_is_known = unyielded.is_some() || !poll_again;
-        if load_is_known && state.peak > SMALLEST_PEAK_TO_TRIM.max(load * TRIM_AT_ONE_IN) {
-            state.peak = load;
+        let tasks = &mut state.tasks;
+        let mut poll_again = tasks.budget.renew();
+        // While the input has more, a batch that is busy or a stream's window only puts load off.
+        let sleeps = if P::Timed::ON { tasks.timers.len() } else { 0 };
+        let load = match (tasks.supply, unyielded) {
+            (Supply::Open, Some(unyielded)) => unyielded + sleeps,
+            (Supply::Open, None) if poll_again => state.peak_of_tasks.get().max(tasks.unsettled),
+            _ => tasks.unsettled + sleeps,
+        };
+        if state.peak_of_tasks.has_fallen(load)
+            | state.peak_of_results.has_fallen(unyielded.unwrap_or(0))
+        {
             state.trim();
             self.set.forget_groups();
             poll_again = true;

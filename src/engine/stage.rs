@@ -57,10 +57,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Stage<P, S> {
             self.begin(results());
         }
         let on_panic = End(self);
-        let polled = match on_panic.0.engine_mut() {
-            Some(engine) => Some(poll(engine)),
-            None => None,
-        };
+        let polled = on_panic.0.engine_mut().map(poll);
         mem::forget(on_panic);
         polled
     }

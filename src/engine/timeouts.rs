@@ -57,6 +57,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         Err(self.error_for(Interrupted::TimedOut))
     }
 
+    pub(crate) fn has_late(&self) -> bool {
+        self.task_deadlines.first_late().or(self.attempt_deadlines.first_late()).is_some()
+    }
+
     /// The slot of an attempt that is late. Late tasks that only wait are settled on the way.
     fn first_late(&mut self) -> Option<usize> {
         while !self.is_aborted() {
@@ -92,7 +96,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             slot.as_mut().project().tag.was_woken |= woken;
             let active = slot.tag.was_woken;
             if active && !fresh && !woken {
-                return tasks.budget.yield_soon();
+                return tasks.budget.yield_for_a_fresh_poll();
             }
             let polled = tasks.poll_attempt(slot.as_mut());
             tasks.budget.serve();
@@ -102,7 +106,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             let result = match polled {
                 Poll::Ready(result) => result,
                 Poll::Pending if fresh || !active => tasks.timed_out(slot.as_mut()),
-                Poll::Pending => return tasks.budget.yield_soon(),
+                Poll::Pending => return tasks.budget.yield_for_a_fresh_poll(),
             };
             self.tries_for_a_fresh_poll = 0;
             if let Some(retry) = tasks.conclude(number, slot.as_mut(), result) {

@@ -290,7 +290,7 @@ impl Limits {
             }
             #[cfg(feature = "tracing")]
             if adaptive.window() != before {
-                tracing::debug!(at_once = adaptive.window(), "pace changed");
+                tracing::debug!(target: "futures_settle", at_once = adaptive.window(), "pace changed");
             }
         }
         let key = task.measured.key;

@@ -103,7 +103,7 @@ impl Limits {
         if paced.reported != paced.pace.state() {
             paced.reported = paced.pace.state();
             let (gap, at_once, held) = paced.reported;
-            tracing::debug!(?gap, at_once, held, "pace changed");
+            tracing::debug!(target: "futures_settle", ?gap, at_once, held, "pace changed");
         }
     }
 }

@@ -18,7 +18,11 @@ impl Output for TryAll {
 
     fn finish<V, E, Halts: Flag>(store: Values<V, E>, _: bool) -> Result<Vec<V>, E> {
         match store.first_error {
-            Some(error) => Err(error),
+            Some(error) => {
+                // A destructor that panics after the return value is built would leak that.
+                drop(store.values);
+                Err(error)
+            }
             None => Ok(store.values.finish()),
         }
     }

@@ -213,7 +213,6 @@ async fn while_tasks_wait_for_a_rate_or_a_key() {
 }
 
 #[test]
-#[ignore = "the engine drops the factory after it has moved the result out"]
 fn a_factory_that_panics_in_its_destructor_leaks_not_even_its_own_result() {
     let case = Case::new(1, Ending::Finish, (Part::Factory, 1));
     let batch = case.tasks().skip(1).settle_bounded(1).retries(1);
@@ -222,7 +221,6 @@ fn a_factory_that_panics_in_its_destructor_leaks_not_even_its_own_result() {
 }
 
 #[test]
-#[ignore = "the engine drops the values after it has moved the error out"]
 fn a_value_that_panics_in_its_destructor_does_not_leak_the_error_of_try_all() {
     let case = Case::new(1, Ending::Error, (Part::Result, 0));
     let results = [Ok(case.token(Part::Result, 0)), Err(case.token(Part::Result, 1))];

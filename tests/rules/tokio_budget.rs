@@ -102,7 +102,6 @@ async fn a_result_that_is_there_counts_beside_attempts_that_spend_the_whole_budg
 }
 
 #[cfg(feature = "std")]
-#[ignore = "an inner batch that is never polled first gives up on a fresh budget"]
 #[tokio::test(start_paused = true)]
 async fn a_result_that_is_there_counts_in_an_inner_batch() {
     for needs_budget in [true, false] {
