@@ -157,7 +157,7 @@ fn poll_news<P: Chain>(
         if !tasks.is_finished() {
             tasks.results.keep_in_step(tasks.taken, tasks.unsettled);
             // A refusal or a failure among the woken attempts may change who starts next.
-            let look = P::Paced::ON || !tasks.results.has_plenty();
+            let look = P::Paced::ON || tasks.results.should_look();
             engine.advance(cx, look, Window::has_next);
         }
         let tasks = engine.tasks();

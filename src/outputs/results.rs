@@ -1,4 +1,3 @@
-use super::places::Places;
 use alloc::vec::Vec;
 
 /// The most that is reserved on the word of a `size_hint`.
@@ -7,13 +6,14 @@ const TRUSTED_BYTES: usize = 16 * 1024;
 /// Takes results in any order, and gives them back in input order.
 pub(super) struct Results<R> {
     in_order: Vec<R>,
-    /// Those that came before their turn.
-    early: Places<R>,
+    /// A place for each of those that follow. They move up only when one falls beyond the last
+    /// place, since checking after each would cost more than its task.
+    later: Vec<Option<R>>,
 }
 
 impl<R> Results<R> {
     pub(super) fn new() -> Self {
-        Self { in_order: Vec::new(), early: Places::new() }
+        Self { in_order: Vec::new(), later: Vec::new() }
     }
 
     pub(super) fn reserve(&mut self, expected: usize) {
@@ -22,26 +22,46 @@ impl<R> Results<R> {
 
     #[inline]
     pub(super) fn put(&mut self, index: usize, result: R) {
-        if index == self.in_order.len() && self.early.len() == 0 {
-            self.in_order.push(result);
-        } else {
-            self.reorder(index, result);
+        match index.wrapping_sub(self.in_order.len()) {
+            0 if self.later.is_empty() => self.in_order.push(result),
+            position if position < self.later.len() => self.later[position] = Some(result),
+            _ => self.put_beyond(index, result),
         }
     }
 
     #[inline(never)]
-    fn reorder(&mut self, index: usize, result: R) {
-        self.early.put(index - self.in_order.len(), result);
-        while self.early.has_next() {
-            self.in_order.extend(self.early.pop());
+    fn put_beyond(&mut self, index: usize, result: R) {
+        self.move_up();
+        match index - self.in_order.len() {
+            0 => self.in_order.push(result),
+            position => {
+                while self.later.len() <= 2 * position {
+                    self.later.push(None);
+                }
+                self.later[position] = Some(result);
+            }
         }
     }
 
-    pub(super) fn trim(&mut self) {
-        self.early.trim();
+    fn move_up(&mut self) {
+        let mut moved = 0;
+        while let Some(result) = self.later.get_mut(moved).and_then(Option::take) {
+            self.in_order.push(result);
+            moved += 1;
+        }
+        self.later.drain(..moved);
     }
 
-    pub(super) fn finish(self) -> Vec<R> {
+    pub(super) fn trim(&mut self) {
+        self.move_up();
+        while let Some(None) = self.later.last() {
+            self.later.pop();
+        }
+        self.later.shrink_to_fit();
+    }
+
+    pub(super) fn finish(mut self) -> Vec<R> {
+        self.move_up();
         self.in_order
     }
 }

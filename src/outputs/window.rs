@@ -24,12 +24,13 @@ pub(crate) struct Window<V, E> {
     room: usize,
     /// Wraps, like the count of tasks taken.
     yielded: usize,
+    last_look: usize,
     results: Places<Settled<V, E>>,
 }
 
 impl<V, E> Window<V, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
-        Self { order, size, room: size, yielded: 0, results: Places::new() }
+        Self { order, size, room: size, yielded: 0, last_look: 0, results: Places::new() }
     }
 
     /// For a poll in which the consumer takes a result.
@@ -63,10 +64,15 @@ impl<V, E> Window<V, E> {
         taken.wrapping_sub(self.yielded)
     }
 
-    /// Whether the consumer has so much to go on with that the running tasks can wait for one poll.
+    /// False while the consumer has so much to go on with that the running tasks can wait.
     #[inline]
-    pub(crate) fn has_plenty(&self) -> bool {
-        self.yielded % RESULTS_PER_LOOK != 0 && self.results.len() >= PLENTY && self.has_next()
+    pub(crate) fn should_look(&mut self) -> bool {
+        let looked_lately = self.yielded.wrapping_sub(self.last_look) < RESULTS_PER_LOOK;
+        let look = !(looked_lately && self.results.len() >= PLENTY && self.has_next());
+        if look {
+            self.last_look = self.yielded;
+        }
+        look
     }
 }
 

@@ -112,7 +112,7 @@ impl Groups {
     #[inline]
     pub(super) fn recall_put_off(&self) {
         if let Some(wakes) = self.put_off().and_then(|number| self.wakes(number)) {
-            wakes.wake_group();
+            wakes.group.wake();
         }
     }
 

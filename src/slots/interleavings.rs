@@ -9,7 +9,8 @@ use core::future::poll_fn;
 use core::task::{Context, Poll, Waker};
 use loom::future::block_on;
 use loom::sync::Arc;
-use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
+pub(super) use loom::sync::atomic::AtomicBool;
+use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::spawn;
 
 /// Loom's, under the names of the one from `futures`.

@@ -4,6 +4,7 @@
 //! group. Attempts and sleeps both live in such slots.
 
 mod bits;
+mod group_waker;
 mod groups;
 #[cfg(test)]
 mod interleavings;

@@ -124,12 +124,11 @@ impl<T: HasSlots> Future for GroupFuture<T> {
         if let Self::Slots { number, wakes, loan } = &*self {
             let mut loan = loan.try_lock().expect("groups are polled one at a time");
             let owner = loan.as_mut().expect("the owner is lent while the set is polled");
+            wakes.group.register(cx.waker());
+            // Wakes that are put off stay in the word. So they don't wake the group again, and the
+            // set's poll ends, whether or not the set yields by itself.
             owner.groups().enqueue(*number);
             owner.poll_woken();
-            // A group never wakes itself, since the set needn't yield if it does.
-            if wakes.watch(cx.waker()) {
-                owner.groups().enqueue(*number);
-            }
         }
         Poll::Pending
     }

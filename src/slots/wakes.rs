@@ -1,14 +1,11 @@
 //! The wakers of a group of slots. This is the only part of a batch that other threads touch.
 
 use super::bits::Bits;
-#[cfg(test)]
-use super::interleavings::AtomicWaker;
+use super::group_waker::GroupWaker;
 use crate::storage::GROUP;
 use crate::sync::{Arc, Wake};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::task::Waker;
-#[cfg(not(test))]
-use futures::task::AtomicWaker;
 
 #[derive(Default)]
 pub(super) struct Wakes {
@@ -17,24 +14,12 @@ pub(super) struct Wakes {
     /// The slot that was woken first. It only decides where a turn begins, so it may be stale.
     first: AtomicUsize,
     /// Woken by that first slot. The others find the word set, and leave it at that.
-    group: AtomicWaker,
+    pub(super) group: GroupWaker,
 }
 
 impl Wakes {
     pub(super) fn waker(wakes: &Arc<Self>, slot: usize) -> Waker {
         Arc::new(SlotWaker { wakes: wakes.clone(), bit: slot % GROUP }).into()
-    }
-
-    /// Has `waker` woken by the next slot that is, and says whether one has been already.
-    #[inline]
-    pub(super) fn watch(&self, waker: &Waker) -> bool {
-        self.group.register(waker);
-        self.any()
-    }
-
-    #[inline]
-    pub(super) fn wake_group(&self) {
-        self.group.wake();
     }
 
     #[inline]
@@ -63,7 +48,7 @@ impl SlotWaker {
     fn set_bit(&self) {
         if self.wakes.woken.set(self.bit) {
             self.wakes.first.store(self.bit, Relaxed);
-            self.wakes.wake_group();
+            self.wakes.group.wake();
         }
     }
 }
