@@ -105,7 +105,12 @@ impl<P: Parts> Batch<P> {
     pub(crate) fn into_setup(self) -> SetupOf<P> {
         match self.stage {
             Stage::Unpolled(setup) => setup,
-            _ => unreachable!("only a batch that was never pinned can be moved"),
+            _ => moved_after_a_poll(),
         }
     }
+}
+
+/// It can't unwind, so no step of a chain has to compile the cleanup.
+extern "C" fn moved_after_a_poll() -> ! {
+    unreachable!("only a batch that was never pinned can be moved")
 }

@@ -2,7 +2,7 @@
 
 use super::tasks::{Started, Supply, Tasks, Waiting};
 use super::{State, trace};
-use crate::chain::{Chain, ErrOf, KeptOf, OkOf};
+use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts};
 use crate::error::Interrupted::Cancelled;
 use crate::hooks::permits::Permits;
 use crate::hooks::signals::Halt;
@@ -13,7 +13,18 @@ use alloc::vec::Vec;
 use core::mem;
 
 /// Tasks that are cut short, each with its error.
-type Ended<P> = Vec<(Started<KeptOf<P>>, <P as crate::chain::Parts>::Error)>;
+struct Ended<P: Parts> {
+    tasks: Vec<Option<(Started<KeptOf<P>>, P::Error)>>,
+    /// Each one's index and position. Sorting these needn't be compiled for each chain.
+    order: Vec<(usize, usize)>,
+}
+
+impl<P: Parts> Ended<P> {
+    fn push(&mut self, task: Started<KeptOf<P>>, error: P::Error) {
+        self.order.push((task.index, self.tasks.len()));
+        self.tasks.push(Some((task, error)));
+    }
+}
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
     /// Polls the signals, and settles the tasks that a new stop or cancel ends.
@@ -30,7 +41,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
     }
 
     fn cut_short(&mut self, halt: Halt) {
-        let mut ended = Vec::new();
+        let mut ended = Ended { tasks: Vec::new(), order: Vec::new() };
         if halt == Halt::Cancel {
             self.end_running(&mut ended);
             self.tasks.end_input(&mut ended);
@@ -38,11 +49,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
         self.tasks.permits.give_up();
         self.tasks.end_waiting(halt, &mut ended);
 
-        let mut in_order: Vec<_> = ended.iter().map(|(task, _)| task.index).zip(0..).collect();
-        sort(&mut in_order);
-        let mut ended: Vec<_> = ended.into_iter().map(Some).collect();
-        for (_, position) in in_order {
-            if let Some((mut task, error)) = ended[position].take() {
+        ended.order.sort_unstable();
+        for (_, position) in ended.order {
+            if let Some((mut task, error)) = ended.tasks[position].take() {
                 self.tasks.settle(&mut task, Err(error), true);
             }
         }
@@ -56,16 +65,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             let running = slot.project().tag;
             running.span = trace::Span::none();
             let error = panicked.unwrap_or_else(|| self.tasks.error_for(Cancelled));
-            ended.push((mem::take(&mut running.task), error));
+            ended.push(mem::take(&mut running.task), error);
             self.slots.vacate(number);
             from = number + 1;
         }
     }
-}
-
-/// Not generic, since a sort is slow to compile.
-fn sort(indexes: &mut [(usize, usize)]) {
-    indexes.sort_unstable();
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
@@ -78,10 +82,13 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             Err(error) => error,
             Ok(_) => unreachable!("it was given an error"),
         });
-        while P::Input::DRAINS && self.supply != Supply::Ended {
+        if !P::Input::DRAINS {
+            return;
+        }
+        while self.supply != Supply::Ended {
             let index = self.input.next_index(self.taken);
             if let Some(task) = self.take() {
-                ended.push(self.never_started(index, None, task));
+                self.never_started(index, None, task, ended);
             }
         }
     }
@@ -91,12 +98,12 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         while let Some(number) = self.waiting.next_number(from) {
             match self.waiting.remove(number) {
                 Some(Waiting::New { index, task, .. }) => {
-                    ended.push(self.never_started(index, Some(number), task));
+                    self.never_started(index, Some(number), task, ended);
                 }
                 Some(Waiting::Retry { task, last_error: Some(error) }) if halt == Halt::Stop => {
-                    ended.push((task, error));
+                    ended.push(task, error);
                 }
-                Some(Waiting::Retry { task, .. }) => ended.push((task, self.error_for(Cancelled))),
+                Some(Waiting::Retry { task, .. }) => ended.push(task, self.error_for(Cancelled)),
                 None => {}
             }
             from = number + 1;
@@ -108,14 +115,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         index: usize,
         number: Option<usize>,
         task: P::Task,
-    ) -> (Started<KeptOf<P>>, P::Error) {
+        ended: &mut Ended<P>,
+    ) {
         let kept = P::Launch::keep(task);
-        (Started { index, number, kept, ..Started::default() }, self.error_for(Cancelled))
+        let task = Started { index, order: 0, attempts: 0, retries: 0, number, kept };
+        ended.push(task, self.error_for(Cancelled));
     }
 }
 
 #[cfg(feature = "std")]
-impl<P: crate::chain::Parts, S> Drop for State<P, S> {
+impl<P: Parts, S> Drop for State<P, S> {
     fn drop(&mut self) {
         if self.tasks.unsettled == 0 {
             return;

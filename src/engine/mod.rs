@@ -103,7 +103,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
             {
                 break;
             }
-            if !(P::Timed::ON && tasks.timers.needs_poll() || self.set.needs_poll()) {
+            if !(P::Timed::ON && tasks.timers.sleeps.needs_poll() || self.set.needs_poll()) {
                 break;
             }
             self.tasks_mut().budget.spend();
@@ -134,7 +134,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
         let tasks = &mut state.tasks;
         let mut poll_again = tasks.budget.renew();
         // While the input has more, a batch that is busy or a stream's window only puts load off.
-        let sleeps = if P::Timed::ON { tasks.timers.len() } else { 0 };
+        let sleeps = if P::Timed::ON { tasks.timers.sleeps.len() } else { 0 };
         let load = match (tasks.supply, unyielded) {
             (Supply::Open, Some(unyielded)) => unyielded + sleeps,
             (Supply::Open, None) if poll_again => state.peak_of_tasks.get().max(tasks.unsettled),
@@ -168,7 +168,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             self.obey_halt();
         }
         if P::Timed::ON {
-            self.tasks.timers.begin_poll();
+            self.tasks.timers.sleeps.begin_poll();
             if resumed {
                 self.time_out(true);
             }
@@ -207,7 +207,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
         tasks.results.trim();
         if Tasks::<P, S>::WAITS {
             tasks.waiting.trim();
-            tasks.timers.trim();
+            tasks.timers.sleeps.trim();
             tasks.attempt_deadlines.trim();
             tasks.task_deadlines.trim();
             tasks.measures.trim();

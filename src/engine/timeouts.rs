@@ -15,9 +15,9 @@ const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     pub(super) fn end_sleeps(&mut self, cx: &mut Context<'_>, may_rest: bool) {
-        self.timers.poll(cx, may_rest);
+        self.timers.sleeps.poll(cx, may_rest);
         for _ in 0..PASS {
-            let Some(polled) = self.timers.poll_woken() else { return };
+            let Some(polled) = self.timers.sleeps.poll_woken() else { return };
             self.budget.lose_freshness();
             match (polled, &mut self.limits) {
                 (Some((sleep, Due::AttemptTimeout)), _) => {

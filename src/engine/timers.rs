@@ -17,16 +17,33 @@ type Tag = Option<(u64, Due)>;
 
 pub(super) struct Timers<Used: Flag, T, S> {
     timer: T,
+    pub(super) sleeps: Sleeping<Used, S>,
+}
+
+/// Apart from the timer, so that chains whose sleeps are of one type share this code.
+pub(super) struct Sleeping<Used: Flag, S> {
     /// Made for the first sleep.
     set: Option<Set<Slots<Stored<Used, S>, Tag>>>,
     begun: u64,
 }
 
-impl<Used: Flag, T, S: Future> Timers<Used, T, S> {
+impl<Used: Flag, T, S> Timers<Used, T, S> {
     pub(super) fn new(timer: T) -> Self {
-        Self { timer, set: None, begun: 0 }
+        Self { timer, sleeps: Sleeping { set: None, begun: 0 } }
+    }
+}
+
+impl<Used: Flag, T: Timer<S>, S: Future> Sleeps for Timers<Used, T, S> {
+    fn begin(&mut self, duration: Duration, due: Due) -> SleepId {
+        self.sleeps.begin(self.timer.sleep(duration), due)
     }
 
+    fn cancel(&mut self, sleep: SleepId) {
+        self.sleeps.cancel(sleep);
+    }
+}
+
+impl<Used: Flag, S: Future> Sleeping<Used, S> {
     pub(super) fn len(&self) -> usize {
         self.set.as_ref().map_or(0, |set| set.owner().occupied())
     }
@@ -77,14 +94,12 @@ impl<Used: Flag, T, S: Future> Timers<Used, T, S> {
             set.forget_groups();
         }
     }
-}
 
-impl<Used: Flag, T: Timer<S>, S: Future> Sleeps for Timers<Used, T, S> {
-    fn begin(&mut self, duration: Duration, due: Due) -> SleepId {
+    fn begin(&mut self, sleep: S, due: Due) -> SleepId {
         self.begun += 1;
         let slots = self.set.get_or_insert_with(|| Set::new(Box::new(Slots::new()))).owner_mut();
         let (number, mut slot) = slots.vacant();
-        let sleep = Used::either(duration, |duration| self.timer.sleep(duration), drop);
+        let sleep = Used::either(sleep, |sleep| sleep, drop);
         slot.as_mut().project().future.set(Some(sleep));
         *slot.as_mut().project().tag = Some((self.begun, due));
         // Some sleeps begin only when they are first polled.
