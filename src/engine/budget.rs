@@ -1,5 +1,8 @@
 //! How much one poll does before the batch yields to its executor.
 
+use super::nesting::{self, Nesting};
+use core::mem;
+
 /// Attempts that are started or polled, from one yield to the next.
 const STEPS: usize = 256;
 
@@ -33,17 +36,17 @@ impl Budget {
 
     /// Keep the guard for as long as attempts are polled.
     #[inline]
-    pub(super) fn begin_poll(&mut self) -> thread::Nesting {
-        let nesting = thread::Nesting::enter(core::mem::take(&mut self.resumed));
+    pub(super) fn begin_poll(&mut self) -> Nesting {
+        let nesting = Nesting::enter(mem::take(&mut self.resumed));
         (self.fresh, self.served) = (nesting.fresh, 0);
-        self.served_by_others_before = thread::served();
+        self.served_by_others_before = nesting::served();
         nesting
     }
 
     #[inline]
     pub(super) fn end_poll(&mut self) {
-        thread::add_served(self.served);
-        if core::mem::take(&mut self.must_yield) {
+        nesting::add_served(self.served);
+        if mem::take(&mut self.must_yield) {
             self.steps = 0;
         }
     }
@@ -51,7 +54,7 @@ impl Budget {
     /// To be called before returning `Pending`. Says whether work was put off.
     pub(super) fn renew(&mut self) -> bool {
         self.resumed = true;
-        core::mem::replace(&mut self.steps, STEPS) == 0
+        mem::replace(&mut self.steps, STEPS) == 0
     }
 
     #[inline]
@@ -72,7 +75,7 @@ impl Budget {
     pub(super) fn yield_for_a_fresh_poll(&mut self) {
         self.must_yield = true;
         self.served_by_others_before = self.served_by_others_before.wrapping_add(PASS);
-        thread::add_served(PASS);
+        nesting::add_served(PASS);
     }
 
     #[inline]
@@ -83,7 +86,7 @@ impl Budget {
     /// Whether another woken slot may be served. If not, the batch will yield.
     #[inline]
     pub(super) fn may_serve(&mut self) -> bool {
-        let by_nested = thread::served().wrapping_sub(self.served_by_others_before);
+        let by_nested = nesting::served().wrapping_sub(self.served_by_others_before);
         let may = self.served.saturating_add(by_nested) < PASS;
         self.must_yield |= !may;
         may
@@ -104,76 +107,7 @@ impl Budget {
     pub(super) fn lose_freshness(&mut self) {
         if self.fresh {
             self.fresh = false;
-            thread::lose_freshness();
-        }
-    }
-}
-
-/// What a batch shares with those that are nested in its tasks.
-#[cfg(feature = "std")]
-mod thread {
-    use core::cell::Cell;
-
-    std::thread_local! {
-        static SERVED: Cell<usize> = const { Cell::new(0) };
-        static FRESH: Cell<bool> = const { Cell::new(true) };
-    }
-
-    #[inline]
-    pub(super) fn served() -> usize {
-        SERVED.get()
-    }
-
-    #[inline]
-    pub(super) fn add_served(served: usize) {
-        SERVED.set(SERVED.get().wrapping_add(served));
-    }
-
-    #[inline]
-    pub(super) fn lose_freshness() {
-        FRESH.set(false);
-    }
-
-    pub(in crate::engine) struct Nesting {
-        outer_is_fresh: bool,
-        pub(super) fresh: bool,
-    }
-
-    impl Nesting {
-        #[inline]
-        pub(super) fn enter(resumed: bool) -> Self {
-            let outer_is_fresh = FRESH.get();
-            FRESH.set(outer_is_fresh && resumed);
-            Self { outer_is_fresh, fresh: outer_is_fresh && resumed }
-        }
-    }
-
-    impl Drop for Nesting {
-        #[inline]
-        fn drop(&mut self) {
-            FRESH.set(self.outer_is_fresh);
-        }
-    }
-}
-
-/// Without `std`, each batch is on its own.
-#[cfg(not(feature = "std"))]
-mod thread {
-    pub(super) fn served() -> usize {
-        0
-    }
-
-    pub(super) fn add_served(_: usize) {}
-
-    pub(super) fn lose_freshness() {}
-
-    pub(in crate::engine) struct Nesting {
-        pub(super) fresh: bool,
-    }
-
-    impl Nesting {
-        pub(super) fn enter(resumed: bool) -> Self {
-            Self { fresh: resumed }
+            nesting::lose_freshness();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Ending early: on a stop, on a cancel, and when the batch is dropped.
 
-use super::tasks::{Started, Supply, Tasks, Waiting};
+use super::records::{Started, Waiting};
+use super::tasks::{Supply, Tasks};
 use super::{State, trace};
 use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts};
 use crate::error::Interrupted::Cancelled;

@@ -4,9 +4,12 @@ mod attempt;
 mod budget;
 mod deadlines;
 mod halt;
+mod nesting;
 #[cfg(feature = "std")]
 mod panics;
 mod peak;
+mod records;
+mod retry;
 mod stage;
 mod start;
 mod tasks;
@@ -26,8 +29,10 @@ use crate::outputs::Store;
 use crate::slots::{Groups, HasSlots, Set, Slots};
 use alloc::boxed::Box;
 use core::task::{Context, Poll};
+use nesting::Nesting;
 use peak::Peak;
-use tasks::{RunningOf, Supply};
+use records::RunningOf;
+use tasks::Supply;
 
 /// A batch from its first poll on. Its results go to `S`.
 pub(crate) struct Engine<P: Parts, S> {
@@ -81,10 +86,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     ) {
         self.set.begin_poll();
         let state = self.set.owner_mut();
-        let resumed = state.tasks.budget.resumed;
-        let _nesting = state.tasks.budget.begin_poll();
-        state.begin_poll(cx, resumed);
+        let _nesting = state.begin_poll(cx);
 
+        // The first round polls a set only if it has news. Later ones also leave it the waker.
         let mut may_rest = false;
         loop {
             if P::Timed::ON {
@@ -113,11 +117,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     }
 
     /// For a caller that has something of its own to poll before it calls `advance`.
-    pub(crate) fn time_out(&mut self, cx: &mut Context<'_>) {
+    pub(crate) fn time_out(&mut self, cx: &Context<'_>) {
         let state = self.set.owner_mut();
-        let resumed = state.tasks.budget.resumed;
-        let _nesting = state.tasks.budget.begin_poll();
-        state.begin_poll(cx, resumed);
+        if P::Timed::ON && !state.tasks.is_finished() {
+            state.begin_poll(cx);
+        }
         state.tasks.budget.spend();
     }
 
@@ -133,8 +137,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
         let state = self.set.owner_mut();
         let tasks = &mut state.tasks;
         let mut poll_again = tasks.budget.renew();
-        // While the input has more, a batch that is busy or a stream's window only puts load off.
         let sleeps = if P::Timed::ON { tasks.timers.sleeps.len() } else { 0 };
+        // While the input has more, a stream's results and a busy batch's free slots soon become tasks.
         let load = match (tasks.supply, unyielded) {
             (Supply::Open, Some(unyielded)) => unyielded + sleeps,
             (Supply::Open, None) if poll_again => state.peak_of_tasks.get().max(tasks.unsettled),
@@ -156,8 +160,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
     /// What comes before any task is polled.
     #[inline]
-    fn begin_poll(&mut self, cx: &Context<'_>, resumed: bool) {
+    fn begin_poll(&mut self, cx: &Context<'_>) -> Nesting {
         let tasks = &mut self.tasks;
+        let resumed = tasks.budget.resumed;
+        let nesting = tasks.budget.begin_poll();
         if Tasks::<P, S>::NEEDS_WAKER {
             tasks.waker.clone_from(cx.waker());
             if tasks.supply == Supply::Pending {
@@ -173,6 +179,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
                 self.time_out(true);
             }
         }
+        nesting
     }
 
     /// Starts attempts in vacant slots, for as long as anyone may start.

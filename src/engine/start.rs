@@ -1,8 +1,9 @@
 //! From the input, through the limits, into a slot.
 
-use super::tasks::{SlotOf, Started, Supply, Tasks, Waiting};
+use super::records::{SlotOf, Started, Waiting};
+use super::tasks::{Supply, Tasks};
 use super::trace;
-use crate::chain::{Chain, ErrOf, OkOf};
+use crate::chain::{Chain, ErrOf, KeptOf, OkOf};
 use crate::flag::Flag;
 use crate::hooks::measures::Measure;
 use crate::hooks::permits::Permits;
@@ -11,7 +12,7 @@ use crate::input::Input;
 use crate::launch::Launch;
 use crate::limits::{Measured, Next};
 use crate::outputs::Store;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, Waker};
 
 /// An attempt has been built in the slot, or its factory has panicked.
 pub(super) type Built<E> = Result<(), E>;
@@ -66,7 +67,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 
     #[inline]
     pub(super) fn take(&mut self) -> Option<P::Task> {
-        let waker = if P::Input::WAITS { &self.waker } else { core::task::Waker::noop() };
+        let waker = if P::Input::WAITS { &self.waker } else { Waker::noop() };
         match self.input.poll_task(&mut Context::from_waker(waker)) {
             Poll::Ready(task @ Some(_)) => {
                 self.taken = self.taken.wrapping_add(1);
@@ -149,11 +150,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Moves a task into `started`. Gives its first attempt's makings, if that is still to come.
-    fn end_wait(
-        &mut self,
-        number: usize,
-        started: &mut Started<crate::chain::KeptOf<P>>,
-    ) -> Option<P::Task> {
+    fn end_wait(&mut self, number: usize, started: &mut Started<KeptOf<P>>) -> Option<P::Task> {
         match self.waiting.remove(number)? {
             Waiting::New { index, order, task } => {
                 started.begin(index, order, Some(number));

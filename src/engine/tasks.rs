@@ -2,8 +2,8 @@
 
 use super::budget::Budget;
 use super::deadlines::Deadlines;
+use super::records::{Started, Waiting};
 use super::timers::Timers;
-use super::trace;
 use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts, ResultOf, Settings, SetupOf};
 use crate::error::Interrupted;
 use crate::flag::Flag;
@@ -14,69 +14,10 @@ use crate::input::Input;
 use crate::launch::Launch;
 use crate::limits::Limits;
 use crate::outputs::{Settled, Store};
-use crate::slots::Slot;
 use crate::storage::Table;
 use crate::timer::Timer;
 use alloc::boxed::Box;
-use core::pin::Pin;
 use core::task::{Context, Waker};
-
-/// A task that has started. It is in a slot while an attempt runs, and in `waiting` otherwise.
-pub(super) struct Started<K> {
-    pub(super) index: usize,
-    /// How many tasks were taken before it.
-    pub(super) order: usize,
-    pub(super) attempts: u32,
-    /// Refusals are not counted here.
-    pub(super) retries: u32,
-    /// What the limits know it by. It gets one when it first needs one.
-    pub(super) number: Option<usize>,
-    pub(super) kept: Option<K>,
-}
-
-impl<K> Default for Started<K> {
-    fn default() -> Self {
-        Self { index: 0, order: 0, attempts: 0, retries: 0, number: None, kept: None }
-    }
-}
-
-impl<K> Started<K> {
-    #[inline]
-    pub(super) fn begin(&mut self, index: usize, order: usize, number: Option<usize>) {
-        (self.index, self.order, self.number) = (index, order, number);
-        (self.attempts, self.retries) = (0, 0);
-    }
-}
-
-/// What a slot holds beside its attempt.
-pub(super) struct Running<K, G> {
-    pub(super) permit: Option<G>,
-    pub(super) was_woken: bool,
-    pub(super) span: trace::Span,
-    pub(super) task: Started<K>,
-}
-
-impl<K, G> Default for Running<K, G> {
-    fn default() -> Self {
-        Self { permit: None, was_woken: false, span: trace::Span::none(), task: Started::default() }
-    }
-}
-
-pub(super) type RunningOf<P> = Running<KeptOf<P>, <P as Parts>::Permit>;
-pub(super) type SlotOf<'a, P> = Pin<&'a mut Slot<<P as Parts>::Attempt, RunningOf<P>>>;
-
-pub(super) enum Waiting<T, K, E> {
-    New {
-        index: usize,
-        order: usize,
-        task: T,
-    },
-    /// The error is kept only if it may yet be the result, since it may own a connection.
-    Retry {
-        task: Started<K>,
-        last_error: Option<E>,
-    },
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Supply {

@@ -1,8 +1,8 @@
 //! Sleeps that have ended, and attempts whose time is up.
 
 use super::budget::PASS;
-use super::tasks::{SlotOf, Tasks};
-use super::{State, trace};
+use super::records::{SlotOf, Waiting};
+use super::{State, Tasks, trace};
 use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
 use crate::error::Interrupted;
 use crate::hooks::measures::Measure;
@@ -67,7 +67,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             let Some(number) = self.task_deadlines.first_late() else {
                 return self.attempt_deadlines.first_late();
             };
-            let Some(super::tasks::Waiting::Retry { task, .. }) = self.waiting.get(number) else {
+            let Some(Waiting::Retry { task, .. }) = self.waiting.get(number) else {
                 return self.limits.as_ref()?.slot_of(number);
             };
             trace::timed_out(&trace::Span::none(), task.index, task.attempts);

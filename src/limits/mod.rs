@@ -5,10 +5,16 @@
 
 mod adaptive;
 mod key;
+mod next;
+mod outcome;
 mod pace;
+mod pacing;
 mod rate;
 mod sleeps;
 
+pub(crate) use next::Next;
+pub use pacing::Measured;
+pub(crate) use pacing::Pacing;
 pub use rate::Rate;
 pub(crate) use sleeps::{Due, SleepId, Sleeps};
 
@@ -17,47 +23,11 @@ use adaptive::{Adaptive, Serial};
 use alloc::boxed::Box;
 use alloc::collections::{BTreeSet, BinaryHeap, VecDeque};
 use alloc::vec::Vec;
-use core::cmp::Reverse;
 use core::mem;
 use core::time::Duration;
 use key::{First, Key, Paced};
 use pace::{History, Pace, Wait};
 use rate::Lender;
-
-/// How far a batch with keys looks past a busy one, unless it is told.
-const BACKLOG_WITH_KEYS: usize = 10_000;
-
-/// The pacing options that are plain values.
-#[derive(Default)]
-pub(crate) struct Pacing {
-    pub(crate) backlog: Option<usize>,
-    pub(crate) rates: Vec<Rate>,
-    /// One for each cost of a task, in order.
-    pub(crate) weighted_rates: Vec<Option<Rate>>,
-    pub(crate) limit_per_key: Option<usize>,
-    pub(crate) rates_per_key: Vec<Rate>,
-    pub(crate) patience: Option<Duration>,
-}
-
-impl Pacing {
-    pub(crate) fn backlog(&self) -> usize {
-        self.backlog.unwrap_or(if self.limit_per_key.is_some() { BACKLOG_WITH_KEYS } else { 0 })
-    }
-}
-
-/// What is worked out from a task's item.
-#[derive(Default)]
-pub struct Measured {
-    pub(crate) key: usize,
-    pub(crate) costs: Vec<u32>,
-}
-
-pub(crate) enum Next {
-    Start(usize),
-    /// Nobody here can start, but the input's next task might.
-    Take,
-    Nobody,
-}
 
 /// A task in a queue. Its entry there may outlive it, and its number be reused, but not its `order`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -190,175 +160,6 @@ impl Limits {
         self.keys[measured.key].unsettled += 1;
         let history = History::default();
         self.tasks.insert(Task { order, stage, measured, serial: 0, met_overload: false, history })
-    }
-
-    /// The one question. Asked while a slot is free; `can_take` says that the input may be asked.
-    pub(crate) fn next(&mut self, can_take: bool) -> Next {
-        loop {
-            match self.first_allowed(can_take) {
-                Next::Nobody if !self.aside.is_empty() => self.end_standing_aside(),
-                next => return next,
-            }
-        }
-    }
-
-    fn first_allowed(&mut self, can_take: bool) -> Next {
-        if self.adaptive.as_ref().is_some_and(|adaptive| !adaptive.has_room()) {
-            return Next::Nobody;
-        }
-        self.admit_overloaded();
-        let may_take_one = can_take && self.new_tasks == 0;
-        // The pace chooses between a refused task and a new one, so it must know if there is one.
-        if may_take_one && self.waits_out() {
-            return Next::Take;
-        }
-        let Some(first) = self.candidates.first() else {
-            let looks_past_keys = can_take
-                && self.limit_per_key.is_some()
-                && self.rates.iter().all(|(rate, _)| rate.allows(1));
-            return if may_take_one || looks_past_keys { Next::Take } else { Next::Nobody };
-        };
-        let costs = &self.tasks[first.task.number].measured.costs;
-        if self.rates.iter().all(|(rate, cost)| rate.allows(cost.map_or(1, |cost| costs[cost]))) {
-            Next::Start(first.task.number)
-        } else {
-            Next::Nobody
-        }
-    }
-
-    /// Puts the oldest retry that met overload in line, if it may go and no other retry is to.
-    fn admit_overloaded(&mut self) {
-        while let (Some(adaptive), Some(&task)) = (&self.adaptive, self.overloaded.front()) {
-            if self.is_unsettled(task) {
-                if self.candidates.first().is_some_and(|first| !first.is_new)
-                    || !adaptive.admits_refused(self.tasks[task.number].serial)
-                {
-                    return;
-                }
-                self.queue_retry(task);
-            }
-            self.overloaded.pop_front();
-        }
-    }
-
-    /// Charges every limit for the task that `next` has named.
-    pub(crate) fn started(&mut self, number: usize, slot: usize, sleeps: &mut dyn Sleeps) {
-        let task = &mut self.tasks[number];
-        let key_number = task.measured.key;
-        let key = &mut self.keys[key_number];
-        let was = mem::replace(&mut task.stage, Stage::Running(slot));
-        match was {
-            Stage::New => {
-                key.new.pop_front();
-                self.new_tasks -= 1;
-            }
-            Stage::Retry => drop(key.retries.pop()),
-            _ => {}
-        }
-        key.places -= usize::from(was != Stage::Retry);
-
-        for (rate, cost) in &mut self.rates {
-            rate.lend(cost.map_or(1, |cost| task.measured.costs[cost]));
-        }
-        key.rates.iter_mut().for_each(|rate| rate.lend(1));
-        if !(self.rates.is_empty() && key.rates.is_empty()) {
-            self.unbilled.push(key_number);
-        }
-        if let Some(adaptive) = &mut self.adaptive {
-            task.serial = adaptive.started();
-        }
-        if let Some(paced) = &mut key.pace {
-            paced.pace.started(number, &mut task.history);
-        }
-        self.key_changed(key_number, sleeps);
-        if was == Stage::New {
-            self.end_standing_aside();
-        }
-    }
-
-    /// The task's attempt has ended with anything but a refusal.
-    pub(crate) fn answered(&mut self, number: usize, overload: bool, sleeps: &mut dyn Sleeps) {
-        let task = &mut self.tasks[number];
-        if let Some(adaptive) = &mut self.adaptive {
-            #[cfg(feature = "tracing")]
-            let before = adaptive.window();
-            task.met_overload = overload;
-            if overload {
-                task.serial = adaptive.refused(task.serial);
-            } else {
-                adaptive.answered(task.serial);
-            }
-            #[cfg(feature = "tracing")]
-            if adaptive.window() != before {
-                tracing::debug!(target: "futures_settle", at_once = adaptive.window(), "pace changed");
-            }
-        }
-        let key = task.measured.key;
-        if let Some(paced) = &mut self.keys[key].pace {
-            paced.pace.answered(&mut task.history);
-            self.key_changed(key, sleeps);
-        }
-    }
-
-    /// The task's attempt was refused. Says whether it now waits for another.
-    pub(crate) fn refused(
-        &mut self,
-        number: usize,
-        delay: Duration,
-        sleeps: &mut dyn Sleeps,
-    ) -> bool {
-        let task = &mut self.tasks[number];
-        let key_number = task.measured.key;
-        let key = &mut self.keys[key_number];
-        let Some(paced) = &mut key.pace else { return false };
-        if paced.pace.refused(number, &mut task.history, delay) {
-            task.stage = Stage::Refused;
-            key.places += 1;
-        }
-        self.key_changed(key_number, sleeps);
-        if self.given_up.back() == Some(&number) {
-            self.given_up.pop_back();
-            return false;
-        }
-        self.tasks[number].stage == Stage::Refused
-    }
-
-    /// The task is to be retried after `delay`, and keeps its place under its key meanwhile.
-    pub(crate) fn retry(&mut self, number: usize, delay: Duration, sleeps: &mut dyn Sleeps) {
-        if delay.is_zero() {
-            self.delay_ended(number);
-        } else {
-            self.tasks[number].stage = Stage::Backoff(sleeps.begin(delay, Due::Retry(number)));
-        }
-    }
-
-    /// The task is to be retried after one new task, or once nobody else can start.
-    pub(crate) fn stand_aside(&mut self, number: usize) {
-        self.tasks[number].stage = Stage::Retry;
-        self.aside.push(self.in_line(number));
-    }
-
-    fn end_standing_aside(&mut self) {
-        while let Some(task) = self.aside.pop() {
-            if self.is_unsettled(task) {
-                self.delay_ended(task.number);
-            }
-        }
-    }
-
-    fn delay_ended(&mut self, number: usize) {
-        self.tasks[number].stage = Stage::Retry;
-        if self.tasks[number].met_overload {
-            self.overloaded.push_back(self.in_line(number));
-        } else {
-            self.queue_retry(self.in_line(number));
-        }
-    }
-
-    fn queue_retry(&mut self, task: InLine) {
-        let key = self.tasks[task.number].measured.key;
-        self.keys[key].retries.push(Reverse(task));
-        self.offer_first(key);
     }
 
     /// The task has settled, at whatever stage.

@@ -1,0 +1,33 @@
+//! What the limits are given.
+
+use super::Rate;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+/// How far a batch with keys looks past a busy one, unless it is told.
+const BACKLOG_WITH_KEYS: usize = 10_000;
+
+/// The pacing options that are plain values.
+#[derive(Default)]
+pub(crate) struct Pacing {
+    pub(crate) backlog: Option<usize>,
+    pub(crate) rates: Vec<Rate>,
+    /// One for each cost of a task, in order.
+    pub(crate) weighted_rates: Vec<Option<Rate>>,
+    pub(crate) limit_per_key: Option<usize>,
+    pub(crate) rates_per_key: Vec<Rate>,
+    pub(crate) patience: Option<Duration>,
+}
+
+impl Pacing {
+    pub(crate) fn backlog(&self) -> usize {
+        self.backlog.unwrap_or(if self.limit_per_key.is_some() { BACKLOG_WITH_KEYS } else { 0 })
+    }
+}
+
+/// What is worked out from a task's item.
+#[derive(Default)]
+pub struct Measured {
+    pub(crate) key: usize,
+    pub(crate) costs: Vec<u32>,
+}
