@@ -1,0 +1,25 @@
+//! One test for each rule of items, single calls, policies and pacing. Time is tokio's paused clock,
+//! so it is exact.
+
+mod backlog;
+mod cut_short;
+mod items;
+mod keys;
+mod memory;
+mod permits;
+mod policy;
+mod rates;
+mod service;
+mod single;
+#[allow(dead_code)]
+#[path = "../rules/support.rs"]
+mod support;
+mod task_timeout;
+mod timers;
+mod waits;
+mod weighted_rates;
+
+mod prelude {
+    pub use crate::{service::*, support::*, timers::*};
+    pub use futures_settle::{Rate, RetryPolicy, single};
+}
