@@ -4,7 +4,21 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("(0..3).settle_bounded(2).await", "map each item to a task first"),
     ("(0..3).map(|n| async move { n }).settle_bounded(2).await", "use `.join_bounded(limit)`"),
     ("(0..3).map(|n| async move { n }).try_all_bounded(2).await", "use `.join_bounded(limit)`"),
+    // Items
+    ("factories().settle_bounded(2).with_items().await", USE_MAP_TASK),
+    ("(0..3).map(work).settle_bounded(2).with_items().await", USE_MAP_TASK),
+    ("items!().try_all_bounded(2).with_items().await", USE_SETTLE),
+    ("items!().join_bounded(2).with_items().await", USE_SETTLE),
+    ("[Unique].into_iter().map_task(work)", "iterate over references with `.iter()`"),
+    ("stream::iter([Unique]).map_task(work)", "put each item in an `Arc`"),
+    ("let state = Unique; (0..3).map_task(move |n| work((n, state)))", SHARE_STATE),
+    ("let mut calls = 0; (0..3).map_task(|n| { calls += 1; work(n) })", SHARE_STATE),
     // Retries
+    ("(0..3).map(work).settle_bounded(2).retry_with(&policy()).timer(work).await", USE_MAP_TASK),
+    ("single(work(1)).retries(1).await", "`single(|| work())`"),
+    ("single(work(1)).retry_with(&policy()).timer(work).await", "`single(|| work())`"),
+    ("items!().settle_bounded(2).wait_out(|_| true, SECOND).timer(work).await", RETRIES_FIRST),
+    ("items!().settle_bounded(2).wait_out(|_| true, SECOND).retries(1).timer(work)", RETRIES_FIRST),
     ("(0..3).map(work).settle_bounded(2).retries(1).await", "`.map(|item| move || work(item))`"),
     (
         "[String::new()].into_iter().map(|s| move || work(s)).settle_bounded(2).retries(1).await",
@@ -16,7 +30,20 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("factories().settle_bounded(2).on_retry(|_| ()).await", RETRIES_FIRST),
     ("factories().settle_bounded(2).retry_after(|_| None).await", RETRIES_FIRST),
     ("factories().settle_bounded(2).retry_budget(1, 0.1).await", RETRIES_FIRST),
+    // Keys and costs
+    ("factories().settle_bounded(2).limit_per_key(1, |_| 0).await", USE_MAP_TASK),
+    ("factories().settle_bounded(2).rate_limit_by(RATE, |_| 1).timer(work).await", USE_MAP_TASK),
+    ("items!().settle_bounded(2).limit_per_key(1, |n| *n).limit_per_key(2, |_| 0)", "keep one"),
+    ("items!().settle_bounded(2).rate_limit_per_key(RATE).timer(work).await", KEYS_FIRST),
+    ("items!().settle_bounded(2).rate_limit_per_key(RATE).limit_per_key(1, |n| *n)", KEYS_FIRST),
     // Timers
+    ("items!().settle_bounded(2).rate_limit(RATE).await", ADD_TIMER),
+    ("items!().join_bounded(2).rate_limit(None).await", ADD_TIMER),
+    ("items!().try_all_bounded(2).rate_limit_by(RATE, |_| 1).await", ADD_TIMER),
+    ("items!().join_bounded(2).limit_per_key(1, |n| *n).rate_limit_per_key(RATE).await", ADD_TIMER),
+    ("items!().settle_bounded(2).retries(1).wait_out(|_| true, None).await", ADD_TIMER),
+    ("items!().settle_bounded(2).retry_with(&policy()).into_ordered_stream(2)", ADD_TIMER),
+    ("single(work(1)).task_timeout(SECOND).await", ADD_TIMER),
     ("factories().settle_bounded(2).retries(1).backoff(None).await", ADD_TIMER),
     ("factories().settle_bounded(2).retries(1).retry_after(|_| None).await", ADD_TIMER),
     ("factories().try_all_bounded(2).attempt_timeout(SECOND).await", ADD_TIMER),
@@ -25,9 +52,21 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("(0..3).map(foreign).settle_bounded(2).attempt_timeout(SECOND)", WRAP_ERROR),
     ("(0..3).map(foreign).settle_bounded(2).catch_panics().await", WRAP_ERROR),
     ("(0..3).map(foreign).try_all_bounded(2).cancel_on(pending::<()>()).await", WRAP_ERROR),
+    ("single(foreign(1)).task_timeout(SECOND)", WRAP_ERROR),
+    ("foreign_items!().rate_limit(RATE).stop_on(pending::<()>())", WRAP_ERROR),
+    ("foreign_items!().backlog(1).stop_after_failures(1)", WRAP_ERROR),
+    ("foreign_items!().retries(1).wait_out(|_| true, SECOND).stop_after_failures(1)", WRAP_ERROR),
+    ("foreign_items!().stop_on(pending::<()>()).rate_limit(RATE)", WRAP_ERROR),
+    ("foreign_items!().stop_after_failures(1).rate_limit_by(RATE, |_| 1)", WRAP_ERROR),
+    ("foreign_items!().stop_after_failures(1).limit_per_key(1, |n| *n)", WRAP_ERROR),
+    ("foreign_items!().stop_after_failures(1).backlog(1)", WRAP_ERROR),
+    ("foreign_items!().stop_after_failures(1).with_permit(|| work(1))", WRAP_ERROR),
+    ("foreign_items!().stop_after_failures(1).retries(1).wait_out(|_| true, SECOND)", WRAP_ERROR),
     // Options of another method
+    ("items!().join_bounded(2).wait_out(|_| true, SECOND).timer(work).await", JOIN_OPTIONS),
+    ("items!().join_bounded(2).task_timeout(SECOND)", JOIN_OPTIONS),
+    ("single(work(1)).stop_on(pending::<()>())", "use `.cancel_on(signal)`"),
     ("factories().join_bounded(2).retries(1).await", JOIN_OPTIONS),
-    ("factories().join_bounded(2).timer(work).await", JOIN_OPTIONS),
     ("factories().join_bounded(2).attempt_timeout(SECOND)", JOIN_OPTIONS),
     ("factories().join_bounded(2).catch_panics()", JOIN_OPTIONS),
     ("factories().join_bounded(2).cancel_on(pending::<()>())", JOIN_OPTIONS),
@@ -67,6 +106,9 @@ pub const MISUSES: &[(&str, &str)] = &[
     ),
 ];
 
+const USE_MAP_TASK: &str = "`.map_task(|item| work(item))`";
+const SHARE_STATE: &str = "by reference or in an `Arc`";
+const KEYS_FIRST: &str = "put `.limit_per_key(n, |item| key)` before it";
 const RETRIES_FIRST: &str = "put `.retries(n)` before it";
 const ADD_TIMER: &str = "add `.timer(sleep)`";
 const WRAP_ERROR: &str = "`.map_err(futures_settle::TaskError::Failed)`";
@@ -83,4 +125,14 @@ pub const REMEDIES: &[&str] = &[
     "factories().settle_bounded(2).timer(work).attempt_timeout(SECOND).into_stream().next().await",
     "(0..3).map(|n| async move { foreign(n).await.map_err(TaskError::Failed) }).settle_bounded(2).catch_panics().await",
     "factories().settle_bounded(2).priority_by(|i| i).cancel_on(pending::<()>()).await",
+    "items!().settle_bounded(2).with_items().retry_with(&policy()).timer(work).await",
+    "[Unique].iter().map_task(work).settle_bounded(2).retries(1).await",
+    "[std::sync::Arc::new(Unique)].into_iter().map_task(work).settle_bounded(2).retries(1).await",
+    "let state = &Unique; (0..3).map_task(move |n| work((n, state))).settle_bounded(2).await",
+    "single(|| work(1)).retries(1).await",
+    "items!().join_bounded(2).limit_per_key(1, |n| *n).rate_limit_per_key(RATE).timer(work).await",
+    "(0..3).map_task(|n| async move { foreign(n).await.map_err(TaskError::Failed) }).settle_bounded(2).backlog(1).stop_after_failures(1).await",
+    // Without a stop, pacing asks nothing of the error. Without a rate, it needs no timer.
+    "foreign_items!().limit_per_key(1, |n| *n).backlog(1).with_permit(|| work(1)).await",
+    "foreign_items!().rate_limit(RATE).rate_limit_by(RATE, |_| 1).retries(1).wait_out(|_| true, SECOND).timer(work).await",
 ];

@@ -18,6 +18,11 @@ const PRELUDE: &str = "
     async fn work<T>(_: T) -> io::Result<()> { Ok(()) }
     async fn foreign(_: u8) -> Result<(), std::fmt::Error> { Ok(()) }
     fn factories() -> impl Iterator<Item = fn() -> std::future::Ready<io::Result<()>>> { [].into_iter() }
+    const RATE: Rate = Rate::per_second(1);
+    struct Unique;
+    fn policy() -> RetryPolicy<io::Error> { RetryPolicy::new(1) }
+    macro_rules! items { () => { (0..3).map_task(work) } }
+    macro_rules! foreign_items { () => { (0..3).map_task(foreign).settle_bounded(2) } }
     fn assert_send(_: impl Send) {}
     fn assert_unpin(_: impl Unpin) {}
     fn main() {}
