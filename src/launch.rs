@@ -125,7 +125,8 @@ impl<I, T: Repeatable<IsItem, F> + HasItem<Item = I>, F> Launch<T, F> for AgainW
 #[diagnostic::on_unimplemented(
     message = "retries need tasks that can be started again",
     label = "each task must come from `.map_task`, or be an `FnMut` closure that makes a future",
-    note = "a future runs only once: write `.map_task(|item| work(item))` or `.map(|item| move || work(item))` in place of `.map(|item| work(item))`, and `single(|| work())` in place of `single(work())`",
+    note = "a future runs only once: write `.map_task(|item| work(item))` or `.map(|item| move || work(item))` in place of `.map(|item| work(item))`",
+    note = "for one call, write `single(|| work())` in place of `single(work())`",
     note = "a closure that gives its item away can't be called again: use `.map_task`, or write `move || work(item.clone())`"
 )]
 pub trait CanRetry<T, F>: Keeps<Retrying: Launch<T, F>> {}

@@ -17,8 +17,9 @@ impl<T, E> IsResult for Result<T, E> {}
 
 #[diagnostic::on_unimplemented(
     message = "`.map_task` clones the item and the function for each attempt, but `{Self}` is not `Clone`",
-    label = "iterate over references with `.iter()`, or put each item in an `Arc`",
-    note = "state that the attempts share goes by reference or in an `Arc` too"
+    label = "use a reference or an `Arc` for what can't be cloned",
+    note = "for an item, iterate over references with `.iter()`, or put each item in an `Arc`",
+    note = "for a closure, capture state by `&` reference or in an `Arc`, and change it through a `Cell`, an atomic or a `Mutex`"
 )]
 pub trait CloneForEachAttempt: Clone {}
 
@@ -56,7 +57,7 @@ impl HasRetries for Yes {}
 
 /// Asked only at the end of a chain, since `.timer` may come last.
 #[diagnostic::on_unimplemented(
-    message = "this batch has a delay, a rate or a timeout, but no timer",
+    message = "this batch has a delay, a rate, a timeout, `retry_with` or `wait_out`, but no timer",
     label = "add `.timer(sleep)` to the chain, where `sleep` takes a `Duration` and returns a future",
     note = "the default timer needs the `async-io` feature of futures-settle, and is absent on wasm"
 )]

@@ -107,7 +107,7 @@ pub const MISUSES: &[(&str, &str)] = &[
 ];
 
 const USE_MAP_TASK: &str = "`.map_task(|item| work(item))`";
-const SHARE_STATE: &str = "by reference or in an `Arc`";
+const SHARE_STATE: &str = "capture state by `&` reference or in an `Arc`";
 const KEYS_FIRST: &str = "put `.limit_per_key(n, |item| key)` before it";
 const RETRIES_FIRST: &str = "put `.retries(n)` before it";
 const ADD_TIMER: &str = "add `.timer(sleep)`";
@@ -129,6 +129,7 @@ pub const REMEDIES: &[&str] = &[
     "[Unique].iter().map_task(work).settle_bounded(2).retries(1).await",
     "[std::sync::Arc::new(Unique)].into_iter().map_task(work).settle_bounded(2).retries(1).await",
     "let state = &Unique; (0..3).map_task(move |n| work((n, state))).settle_bounded(2).await",
+    "let calls = std::cell::Cell::new(0); (0..3).map_task(|n| { calls.set(calls.get() + 1); work(n) })",
     "single(|| work(1)).retries(1).await",
     "items!().join_bounded(2).limit_per_key(1, |n| *n).rate_limit_per_key(RATE).timer(work).await",
     "(0..3).map_task(|n| async move { foreign(n).await.map_err(TaskError::Failed) }).settle_bounded(2).backlog(1).stop_after_failures(1).await",
