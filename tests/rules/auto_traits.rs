@@ -2,7 +2,9 @@
 //! `tests/misuse`.
 
 use crate::support::*;
-use futures_settle::{Failures, Partial, Progress, Retrying, Settled, compose};
+use futures_settle::{
+    Failures, Partial, Progress, Rate, RetryPolicy, Retrying, Settled, compose, single,
+};
 use std::fmt::Debug;
 
 fn shared(value: impl Send + Sync + Debug) -> String {
@@ -11,12 +13,13 @@ fn shared(value: impl Send + Sync + Debug) -> String {
 
 fn plain<T: Send + Sync + Unpin + Debug>() {}
 
-const _: [fn(); 8] = [
+const _: [fn(); 9] = [
     plain::<Backoff>,
     plain::<Failures<u8>>,
     plain::<Interrupted>,
     plain::<Partial<u8, u8>>,
     plain::<Progress>,
+    plain::<Rate>,
     plain::<Retrying<u8>>,
     plain::<Settled<u8, u8>>,
     plain::<TaskError<u8>>,
@@ -141,6 +144,76 @@ async fn chains_over_a_borrowing_iterator_can_be_joined_and_nested_in_a_spawned_
             let second = scheduler.run(|| length(&words[1])).cancellable().0;
             assert_eq!(tokio::join!(first, second), (Ok(1), Ok(Ok(2))));
         }
+    });
+    spawned.await.unwrap();
+}
+
+/// Not `Clone`, `Debug`, `Send` or `Sync`.
+struct Bare(#[expect(dead_code)] *const ());
+
+#[test]
+fn a_policy_is_clone_send_sync_and_debug_whatever_its_error_is() {
+    let policy = RetryPolicy::<Bare>::new(3).retry_if(|_| true).retry_budget(1, 0.1);
+    assert_eq!(shared(policy.clone()), "RetryPolicy { retries: 3, backoff: None, .. }");
+}
+
+#[tokio::test(start_paused = true)]
+async fn items_keys_and_permits_may_borrow_in_a_spawned_task() {
+    let spawned = tokio::spawn(async {
+        let words = [String::from("a"), String::from("bc")];
+        let (semaphore, rate) = (tokio::sync::Semaphore::new(1), Rate::per_second(10));
+        let policy = RetryPolicy::new(1);
+        let batch = || {
+            (words.iter().filter(|word| !word.is_empty()))
+                .map_task(|word| length(word))
+                .settle_bounded(2)
+                .with_items()
+                .retry_with(&policy)
+                .wait_out(|_| false, ms(60_000))
+                .task_timeout(ms(60_000))
+                .rate_limit(rate)
+                .rate_limit_by(rate, |word| word.len() as u32)
+                .limit_per_key(1, |word| &word[..1])
+                .rate_limit_per_key(rate)
+                .backlog(9)
+                .with_permit(|| semaphore.acquire())
+                .with_permit(|| async { words.first() })
+                .timer(sleep)
+        };
+        let expected = vec![Ok((&words[0], 1)), Ok((&words[1], 2))];
+
+        assert_eq!(batch().priority_by(|index| &words[index]).await, expected);
+        let (whole, partial) = tokio::join!(batch(), batch().stop_on(pending::<()>()));
+        assert_eq!((&whole, &partial.results), (&expected, &expected));
+        let mut results = batch().into_ordered_stream(2);
+        while let Some(settled) = results.next().await {
+            assert_eq!(settled.result, expected[settled.index]);
+        }
+    });
+    spawned.await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn map_task_and_single_may_borrow_in_a_spawned_task() {
+    let spawned = tokio::spawn(async {
+        let words = [String::from("a"), String::from("bc")];
+        let policy = RetryPolicy::new(1);
+        let both = (Ok(vec![1, 2]), Ok(vec![1, 2]));
+
+        let mut tasks = words.iter().map_task(|word| length(word)).peekable();
+        assert!(tasks.peek().is_some());
+        let peeked = tasks.by_ref().try_all_bounded(2).retries(1);
+        let streamed = stream::iter(&words).map_task(|word| length(word)).peekable();
+        let streamed = streamed.try_all_bounded(2).limit_per_key(1, |word| word.as_str());
+        assert_eq!(tokio::join!(peeked, streamed), both);
+
+        let call = |word| single(move || length(word)).retry_with(&policy).timer(sleep);
+        let once = single(length(&words[1])).task_timeout(ms(60_000)).timer(sleep);
+        assert_eq!(tokio::join!(call(&words[0]), once), (Ok(1), Ok(2)));
+
+        let nested = words.iter().map_task(|word| single(|| length(word)).retries(1));
+        let nested = nested.join_bounded(2).rate_limit(Rate::per_second(10)).timer(sleep);
+        assert_eq!(nested.await, [Ok(1), Ok(2)]);
     });
     spawned.await.unwrap();
 }
