@@ -1,4 +1,4 @@
-//! Runs the scenario on embassy-executor, and reports through QEMU's exit status.
+//! Runs a scenario on embassy-executor, and reports through QEMU's exit status.
 
 #![no_std]
 #![no_main]
@@ -15,12 +15,15 @@ async fn main(_spawner: Spawner) {
     heap::init();
     timer::start(cortex_m::Peripherals::take().unwrap().SYST);
 
-    // The baseline sleeps so that it keeps the timer and the heap. With `if cfg!(..)` the batch
-    // would stay in the binary, as a state of this future.
-    #[cfg(feature = "baseline")]
+    // Keeps the timer and the heap in a firmware without a scenario.
     timer::sleep(core::time::Duration::from_millis(1)).await;
-    #[cfg(not(feature = "baseline"))]
-    if let Err(mismatch) = scenario::run(timer::sleep).await {
+    // With `if cfg!(..)` a scenario would stay in the binary, as a state of this future.
+    #[cfg(feature = "basic")]
+    if let Err(mismatch) = scenario::basic::run(timer::sleep).await {
+        panic!("{mismatch}");
+    }
+    #[cfg(feature = "paced")]
+    if let Err(mismatch) = scenario::paced::run(timer::sleep).await {
         panic!("{mismatch}");
     }
     debug::exit(debug::EXIT_SUCCESS);

@@ -34,7 +34,7 @@ pub fn start(mut systick: SYST) {
 }
 
 pub fn sleep(duration: Duration) -> impl Future<Output = ()> {
-    let deadline = with_clock(|clock| clock.now) + duration.as_millis() as u32;
+    let deadline = with_clock(|clock| clock.now) + duration.as_micros().div_ceil(1000) as u32;
     poll_fn(move |cx| {
         with_clock(|clock| {
             if clock.now >= deadline {

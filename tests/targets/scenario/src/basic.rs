@@ -1,12 +1,9 @@
-//! The batch that every target runs, and what it must give.
+//! A batch with retries, a backoff and a timeout, and what it must give.
 
-#![no_std]
-
-mod device;
-
+use crate::device::{Device, Error, Reply};
+use crate::ensure;
 use core::cell::Cell;
 use core::time::Duration;
-use device::{Device, Error, Reply};
 use futures_settle::{Backoff, Interrupted, IteratorExt, TaskError};
 
 const LIMIT: usize = 3;
@@ -34,13 +31,10 @@ static CASES: [Case; 6] = {
     ]
 };
 
-/// Runs the batch on the target's own `sleep`, and names the first mismatch.
-///
-/// It formats nothing, which would count towards the library's code size.
 pub async fn run<S: Future>(sleep: impl Fn(Duration) -> S) -> Result<(), &'static str> {
     let (device, sleep) = (&Device::default(), &sleep);
     let attempts = [const { Cell::new(0) }; CASES.len()];
-    let waited = &Cell::new(Duration::ZERO);
+    let (backed_off, timeouts) = (&Cell::new(Duration::ZERO), &Cell::new(0));
 
     let results = (CASES.iter().zip(&attempts))
         .map(|(case, made)| move || device.ask(case.replies[made.replace(made.get() + 1)], sleep))
@@ -50,22 +44,23 @@ pub async fn run<S: Future>(sleep: impl Fn(Duration) -> S) -> Result<(), &'stati
         .attempt_timeout(TIMEOUT)
         .timer(|duration| async move {
             sleep(duration).await;
-            waited.set(waited.get() + duration);
+            match duration {
+                TIMEOUT => timeouts.set(timeouts.get() + 1),
+                _ => backed_off.set(backed_off.get() + duration),
+            }
         })
         .await;
 
     let expected_results = CASES.iter().map(|case| &case.result);
     let expected_attempts = CASES.iter().map(|case| case.replies.len());
-    // Four silences, four first retries, and three second retries that wait twice as long.
-    let expected_wait = 4 * TIMEOUT + 4 * FIRST_BACKOFF + 3 * 2 * FIRST_BACKOFF;
+    // Four first retries, and three second retries that wait twice as long.
+    let expected_backoff = 4 * FIRST_BACKOFF + 3 * 2 * FIRST_BACKOFF;
 
     ensure(results.iter().eq(expected_results), "wrong results")?;
     ensure(attempts.iter().map(Cell::get).eq(expected_attempts), "wrong number of attempts")?;
-    ensure(waited.get() == expected_wait, "wrong time spent in backoffs and timeouts")?;
+    ensure(backed_off.get() == expected_backoff, "wrong time spent in backoffs")?;
+    // Of the four silences, two share a sleep if the target is slow enough to begin them in one poll.
+    ensure(matches!(timeouts.get(), 3 | 4), "wrong number of timeouts")?;
     ensure(device.most_open() == LIMIT, "the limit was passed, or never reached")?;
     ensure(device.open() == 0, "an attempt outlived the batch")
-}
-
-fn ensure(holds: bool, mismatch: &'static str) -> Result<(), &'static str> {
-    if holds { Ok(()) } else { Err(mismatch) }
 }

@@ -1,4 +1,4 @@
-//! Runs the scenario on JavaScript's `setTimeout`. The other half is `run.mjs`.
+//! Runs the scenarios on JavaScript's `setTimeout`. The other half is `run.mjs`.
 
 use futures::channel::oneshot;
 use futures::executor::LocalPool;
@@ -24,7 +24,7 @@ pub extern "C" fn start() {
     std::panic::set_hook(Box::new(|panic| report(&panic.to_string())));
 
     let main = async {
-        match scenario::run(sleep).await {
+        match scenario::basic::run(sleep).await.and(scenario::paced::run(sleep).await) {
             Ok(()) => pass(),
             Err(mismatch) => report(mismatch),
         }
@@ -45,7 +45,7 @@ pub extern "C" fn ring_alarm(id: usize) {
 async fn sleep(duration: Duration) {
     let (alarm, rung) = oneshot::channel();
     ALARMS.with_borrow_mut(|alarms| {
-        set_alarm(alarms.len(), duration.as_millis() as u32);
+        set_alarm(alarms.len(), duration.as_micros().div_ceil(1000) as u32);
         alarms.push(Some(alarm));
     });
     rung.await.unwrap();
