@@ -50,9 +50,8 @@ impl<T> Table<T> {
         }
         let page = &mut self.pages[number / PAGE];
         // Only the first page grows by steps, for the sake of small batches.
-        if number >= PAGE {
-            page.reserve_exact(PAGE - page.len());
-        }
+        let room = if number < PAGE { (number + 1).next_power_of_two() } else { PAGE };
+        page.reserve_exact(room - page.len());
         while page.len() <= number % PAGE {
             page.push(None);
         }
