@@ -4,8 +4,12 @@ mod attempt;
 mod budget;
 mod deadlines;
 mod halt;
+mod nesting;
 #[cfg(feature = "std")]
 mod panics;
+mod peak;
+mod records;
+mod retry;
 mod stage;
 mod start;
 mod tasks;
@@ -25,12 +29,10 @@ use crate::outputs::Store;
 use crate::slots::{Groups, HasSlots, Set, Slots};
 use alloc::boxed::Box;
 use core::task::{Context, Poll};
-use tasks::{RunningOf, Supply};
-
-/// Memory is given back once the load has fallen to this share of its peak, so that a load that
-/// only wavers doesn't allocate over and over.
-const TRIM_AT_ONE_IN: usize = 4;
-const SMALLEST_PEAK_TO_TRIM: usize = 64;
+use nesting::Nesting;
+use peak::Peak;
+use records::RunningOf;
+use tasks::Supply;
 
 /// A batch from its first poll on. Its results go to `S`.
 pub(crate) struct Engine<P: Parts, S> {
@@ -43,8 +45,8 @@ struct State<P: Parts, S> {
     /// The halt that has been acted on.
     obeyed: Halt,
     tries_for_a_fresh_poll: u8,
-    /// The highest load since memory was last given back.
-    peak: usize,
+    peak_of_tasks: Peak,
+    peak_of_results: Peak,
 }
 
 impl<P: Parts, S> Engine<P, S> {
@@ -66,7 +68,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
             tasks: Tasks::new(setup, results),
             obeyed: Halt::No,
             tries_for_a_fresh_poll: 0,
-            peak: 0,
+            peak_of_tasks: Peak::default(),
+            peak_of_results: Peak::default(),
         });
         state.tasks.begin();
         Self { set: Set::new(state) }
@@ -83,10 +86,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     ) {
         self.set.begin_poll();
         let state = self.set.owner_mut();
-        let resumed = state.tasks.budget.resumed;
-        let _nesting = state.tasks.budget.begin_poll();
-        state.begin_poll(cx, resumed);
+        let _nesting = state.begin_poll(cx);
 
+        // The first round polls a set only if it has news. Later ones also leave it the waker.
         let mut may_rest = false;
         loop {
             if P::Timed::ON {
@@ -105,7 +107,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
             {
                 break;
             }
-            if !(P::Timed::ON && tasks.timers.needs_poll() || self.set.needs_poll()) {
+            if !(P::Timed::ON && tasks.timers.sleeps.needs_poll() || self.set.needs_poll()) {
                 break;
             }
             self.tasks_mut().budget.spend();
@@ -115,11 +117,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     }
 
     /// For a caller that has something of its own to poll before it calls `advance`.
-    pub(crate) fn time_out(&mut self, cx: &mut Context<'_>) {
+    pub(crate) fn time_out(&mut self, cx: &Context<'_>) {
         let state = self.set.owner_mut();
-        let resumed = state.tasks.budget.resumed;
-        let _nesting = state.tasks.budget.begin_poll();
-        state.begin_poll(cx, resumed);
+        if P::Timed::ON && !state.tasks.is_finished() {
+            state.begin_poll(cx);
+        }
         state.tasks.budget.spend();
     }
 
@@ -130,17 +132,21 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
 
     /// To be called before returning `Pending`. If work was put off, it asks for another poll.
     ///
-    /// `unyielded` counts a stream's results. They are its load too, since a task follows each.
+    /// `unyielded` counts the tasks that a stream has taken and not yet yielded.
     pub(crate) fn suspend(&mut self, cx: &Context<'_>, unyielded: Option<usize>) {
         let state = self.set.owner_mut();
-        let mut poll_again = state.tasks.budget.renew();
-        let sleeps = if P::Timed::ON { state.tasks.timers.len() } else { 0 };
-        let load = sleeps + unyielded.unwrap_or(state.tasks.unsettled);
-        state.peak = state.peak.max(load);
-        // An awaited batch that is only busy has just started fewer than it soon will.
-        let load_is_known = unyielded.is_some() || !poll_again;
-        if load_is_known && state.peak > SMALLEST_PEAK_TO_TRIM.max(load * TRIM_AT_ONE_IN) {
-            state.peak = load;
+        let tasks = &mut state.tasks;
+        let mut poll_again = tasks.budget.renew();
+        let sleeps = if P::Timed::ON { tasks.timers.sleeps.len() } else { 0 };
+        // While the input has more, a stream's results and a busy batch's free slots soon become tasks.
+        let load = match (tasks.supply, unyielded) {
+            (Supply::Open, Some(unyielded)) => unyielded + sleeps,
+            (Supply::Open, None) if poll_again => state.peak_of_tasks.get().max(tasks.unsettled),
+            _ => tasks.unsettled + sleeps,
+        };
+        if state.peak_of_tasks.has_fallen(load)
+            | state.peak_of_results.has_fallen(unyielded.unwrap_or(0))
+        {
             state.trim();
             self.set.forget_groups();
             poll_again = true;
@@ -154,8 +160,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
     /// What comes before any task is polled.
     #[inline]
-    fn begin_poll(&mut self, cx: &Context<'_>, resumed: bool) {
+    fn begin_poll(&mut self, cx: &Context<'_>) -> Nesting {
         let tasks = &mut self.tasks;
+        let resumed = tasks.budget.resumed;
+        let nesting = tasks.budget.begin_poll();
         if Tasks::<P, S>::NEEDS_WAKER {
             tasks.waker.clone_from(cx.waker());
             if tasks.supply == Supply::Pending {
@@ -166,11 +174,12 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             self.obey_halt();
         }
         if P::Timed::ON {
-            self.tasks.timers.begin_poll();
+            self.tasks.timers.sleeps.begin_poll();
             if resumed {
                 self.time_out(true);
             }
         }
+        nesting
     }
 
     /// Starts attempts in vacant slots, for as long as anyone may start.
@@ -205,7 +214,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
         tasks.results.trim();
         if Tasks::<P, S>::WAITS {
             tasks.waiting.trim();
-            tasks.timers.trim();
+            tasks.timers.sleeps.trim();
             tasks.attempt_deadlines.trim();
             tasks.task_deadlines.trim();
             tasks.measures.trim();

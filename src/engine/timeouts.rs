@@ -1,8 +1,8 @@
 //! Sleeps that have ended, and attempts whose time is up.
 
 use super::budget::PASS;
-use super::tasks::{SlotOf, Tasks};
-use super::{State, trace};
+use super::records::{SlotOf, Waiting};
+use super::{State, Tasks, trace};
 use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
 use crate::error::Interrupted;
 use crate::hooks::measures::Measure;
@@ -15,9 +15,9 @@ const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     pub(super) fn end_sleeps(&mut self, cx: &mut Context<'_>, may_rest: bool) {
-        self.timers.poll(cx, may_rest);
+        self.timers.sleeps.poll(cx, may_rest);
         for _ in 0..PASS {
-            let Some(polled) = self.timers.poll_woken() else { return };
+            let Some(polled) = self.timers.sleeps.poll_woken() else { return };
             self.budget.lose_freshness();
             match (polled, &mut self.limits) {
                 (Some((sleep, Due::AttemptTimeout)), _) => {
@@ -57,13 +57,17 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         Err(self.error_for(Interrupted::TimedOut))
     }
 
+    pub(crate) fn has_late(&self) -> bool {
+        self.task_deadlines.first_late().or(self.attempt_deadlines.first_late()).is_some()
+    }
+
     /// The slot of an attempt that is late. Late tasks that only wait are settled on the way.
     fn first_late(&mut self) -> Option<usize> {
         while !self.is_aborted() {
             let Some(number) = self.task_deadlines.first_late() else {
                 return self.attempt_deadlines.first_late();
             };
-            let Some(super::tasks::Waiting::Retry { task, .. }) = self.waiting.get(number) else {
+            let Some(Waiting::Retry { task, .. }) = self.waiting.get(number) else {
                 return self.limits.as_ref()?.slot_of(number);
             };
             trace::timed_out(&trace::Span::none(), task.index, task.attempts);
@@ -92,7 +96,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             slot.as_mut().project().tag.was_woken |= woken;
             let active = slot.tag.was_woken;
             if active && !fresh && !woken {
-                return tasks.budget.yield_soon();
+                return tasks.budget.yield_for_a_fresh_poll();
             }
             let polled = tasks.poll_attempt(slot.as_mut());
             tasks.budget.serve();
@@ -102,7 +106,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
             let result = match polled {
                 Poll::Ready(result) => result,
                 Poll::Pending if fresh || !active => tasks.timed_out(slot.as_mut()),
-                Poll::Pending => return tasks.budget.yield_soon(),
+                Poll::Pending => return tasks.budget.yield_for_a_fresh_poll(),
             };
             self.tries_for_a_fresh_poll = 0;
             if let Some(retry) = tasks.conclude(number, slot.as_mut(), result) {
