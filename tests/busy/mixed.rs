@@ -30,6 +30,7 @@ async fn check(mut rng: Rng) {
     let patience = rng.choice([0, 1, 50, 2000, LONG_PATIENCE, LONG_PATIENCE]).unwrap();
     let refusals = rng.choice([0.1, 0.5, 0.8]).unwrap();
     let spacing = rng.bool().then(|| rng.u64(20..200));
+    let timeout = rng.bool().then(|| ms(rng.u64(1..5000)));
 
     let (replies, replies_rng) = (RefCell::new(Vec::new()), RefCell::new(rng.fork()));
     let lab = Lab::new(|attempt| {
@@ -44,7 +45,7 @@ async fn check(mut rng: Rng) {
         .limit_per_key(per_key, |task| task % keys)
         .backlog(rng.usize(..20))
         .rate_limit(spacing.map(|spacing| Rate::new(1, ms(spacing))))
-        .task_timeout(rng.bool().then(|| ms(rng.u64(1..5000))))
+        .task_timeout(timeout)
         .with_permit(|| semaphore.acquire());
     let results =
         if rng.bool() { batch.into_stream() } else { batch.into_ordered_stream(rng.usize(1..30)) };
@@ -56,7 +57,10 @@ async fn check(mut rng: Rng) {
     for (task, settled) in by_task {
         let own = Vec::from_iter(replies.iter().filter(|(a, _)| a.task == task).map(|(_, r)| r));
         let last = own.last().unwrap().error.clone().map_or(Ok(task), Err);
-        assert!(settled.result == last || settled.result == TIMED_OUT, "{settled:?}");
+        assert!(
+            settled.result == last || (timeout.is_some() && settled.result == TIMED_OUT),
+            "{settled:?}"
+        );
         assert_eq!((settled.attempts as usize, settled.cut_short), (own.len(), false));
         let failures = own.iter().filter(|reply| reply.error == Some(Error::Broken)).count();
         assert!(failures <= retries as usize + 1);
@@ -64,13 +68,13 @@ async fn check(mut rng: Rng) {
     assert!(lab.attempts().iter().all(|a| a.beside < limit.min(permits).min(per_key * keys)));
     assert!(gaps(&lab.attempts()).iter().all(|gap| *gap >= spacing.unwrap_or(0)));
 
-    // A shorter patience may end a delay, and a timeout may drop the reply that asks for one.
-    let timed_out = |task| settled.iter().any(|s| s.index == task && s.result == TIMED_OUT);
-    for (refused, reply) in replies.iter().filter(|_| patience == LONG_PATIENCE) {
+    // A shorter patience may end a delay. A timeout may leave a key with no tasks, to be forgotten.
+    let delays_hold = patience == LONG_PATIENCE && timeout.is_none();
+    for (refused, reply) in replies.iter().filter(|_| delays_hold) {
         let Some(Error::Busy(Some(delay))) = reply.error else { continue };
         let from = refused.at + reply.takes;
         let during = lab.attempts_in(from + 1..from + delay.as_millis() as u64);
         let held = during.iter().all(|a| a.task % keys != refused.task % keys);
-        assert!(held || timed_out(refused.task), "{refused:?} got {reply:?}, and yet {during:?}");
+        assert!(held, "{refused:?} got {reply:?}, and yet {during:?}");
     }
 }
