@@ -50,7 +50,7 @@ async fn a_delay_holds_new_tasks_and_ordinary_retries_though_others_are_answered
 
 #[tokio::test(start_paused = true)]
 async fn of_two_delays_the_one_that_ends_last_holds() {
-    for (first, second) in [(5000, 1000), (1000, 5000), (5000, 4000), (5000, 5000)] {
+    for (first, second) in [(5000, 1000), (1000, 5000), (5000, 4500), (5000, 5000)] {
         let lab = Lab::new(|a| match (a.task, a.number) {
             (0, 1) => busy_for(first).after(100),
             (1, 1) => busy_for(second).after(1050),
