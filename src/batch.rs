@@ -26,6 +26,16 @@ pin_project! {
     /// assert!(matches!(results[..], [Ok(1), Err(_), Ok(3)]));
     /// ```
     ///
+    /// # Output
+    ///
+    /// | Chain | Gives |
+    /// | --- | --- |
+    /// | `settle_bounded` | `Vec<Result<T, E>>`, or a [`Partial<T, E>`](crate::Partial) if it can end early |
+    /// | the same, with `with_items` | `(Item, T)` in place of `T`, and `(Item, E)` in place of `E` |
+    /// | `try_all_bounded` | `Result<Vec<T>, E>` |
+    /// | `join_bounded` | `Vec<T>` |
+    /// | `single` | `Result<T, E>` |
+    ///
     /// # Options
     ///
     /// | To | Call |

@@ -81,7 +81,8 @@ pub trait IteratorExt: Iterator + Sized {
     /// Makes a task of each item, whose every attempt is `work.clone()(item.clone())`.
     ///
     /// Such tasks can be retried, and the options can see their items. State that the attempts
-    /// share goes by reference or in an `Arc`, and so does an item that is costly to clone.
+    /// share goes by reference or in an `Arc`, and so does an item that is costly to clone. To lend
+    /// an owned item to a call, write `|item| async move { send(&item).await }`.
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
@@ -182,15 +183,27 @@ impl<I: Iterator> IteratorExt for I {}
 ///
 /// Tasks keep running while the stream is pending. An error, a stop or a cancel never waits for it.
 ///
+/// Tasks can feed their own input through an unbounded channel, as a crawler does. The batch ends
+/// only when the channel does, so put a sender in every message and keep none outside.
+///
 /// ```
+/// use futures::channel::mpsc::{UnboundedSender, unbounded};
 /// use futures_settle::TaskStreamExt;
 ///
-/// let (sender, numbers) = futures::channel::mpsc::unbounded();
-/// for n in 1..4 {
-///     sender.unbounded_send(async move { n * 2 }).unwrap();
-/// }
+/// #[derive(Clone)]
+/// struct Page(u32, UnboundedSender<Page>);
+///
+/// let (sender, pages) = unbounded();
+/// sender.unbounded_send(Page(1, sender.clone())).unwrap();
 /// drop(sender);
-/// assert_eq!(smol::block_on(numbers.join_bounded(2)), [2, 4, 6]);
+///
+/// let visits = pages.map_task(|Page(number, found)| async move {
+///     if number < 3 {
+///         found.unbounded_send(Page(number + 1, found.clone())).unwrap();
+///     }
+///     number
+/// });
+/// assert_eq!(smol::block_on(visits.join_bounded(2)), [1, 2, 3]);
 /// ```
 pub trait TaskStreamExt: Stream + Sized {
     /// Like [`IteratorExt::map_task`].

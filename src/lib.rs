@@ -41,6 +41,9 @@
 //! task, and a task **settles** when it has its result. In the crate's source, `docs/guide.md` has
 //! recipes and `docs/guarantees.md` the exact rules.
 //!
+//! The default timer follows the real clock. On tokio's paused one, add
+//! [`.timer(tokio::time::sleep)`](Batch::timer).
+//!
 //! # Features
 //!
 //! | Feature | Default | Gives |

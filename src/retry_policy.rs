@@ -11,7 +11,7 @@ use core::time::Duration;
 /// [`retry_with`](crate::Batch::retry_with).
 ///
 /// Its methods mean what they do on a [`Batch`](crate::Batch), but all clones and uses of a policy
-/// share one budget.
+/// share one budget. `wait_out`, timeouts and the timer are not part of it: add those to each chain.
 ///
 /// ```
 /// use futures_settle::{Backoff, RetryPolicy, single};

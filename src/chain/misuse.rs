@@ -18,7 +18,7 @@ impl<T, E> IsResult for Result<T, E> {}
 #[diagnostic::on_unimplemented(
     message = "`.map_task` clones the item and the function for each attempt, but `{Self}` is not `Clone`",
     label = "use a reference or an `Arc` for what can't be cloned",
-    note = "for an item, iterate over references with `.iter()`, or put each item in an `Arc`",
+    note = "for an item, add `#[derive(Clone)]`, iterate over references with `.iter()`, or put each item in an `Arc`",
     note = "for a closure, capture state by `&` reference or in an `Arc`, and change it through a `Cell`, an atomic or a `Mutex`"
 )]
 pub trait CloneForEachAttempt: Clone {}
@@ -48,7 +48,7 @@ impl Settles for Settle {}
 
 #[diagnostic::on_unimplemented(
     message = "this is a retry option, but the batch has no retries",
-    label = "put `.retries(n)` before it in the chain"
+    label = "put `.retries(n)` before it in the chain; `n` may be 0"
 )]
 pub trait HasRetries {}
 

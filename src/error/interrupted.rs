@@ -27,9 +27,11 @@ use core::{error::Error, fmt};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Interrupted {
-    /// The attempt outlasted its [`attempt_timeout`](crate::Batch::attempt_timeout).
+    /// The attempt outlasted its [`attempt_timeout`](crate::Batch::attempt_timeout), or its
+    /// task's [`task_timeout`](crate::Batch::task_timeout).
     TimedOut,
-    /// A [`cancel_on`](crate::Batch::cancel_on) signal fired, or a scheduler's job was cancelled.
+    /// A [`cancel_on`](crate::Batch::cancel_on) signal fired, a stop came before the task could
+    /// start, or a scheduler's job was cancelled.
     Cancelled,
     /// The task panicked under `catch_panics`.
     #[non_exhaustive]

@@ -17,7 +17,11 @@ impl<P: Chain> Batch<P> {
     /// task also settles if it is refused about ten times while others are answered. `None` turns
     /// the option off.
     ///
-    /// It comes after [`retries`](Self::retries), and takes the place of
+    /// So a long outage fails tasks as fast as they are refused. Those are not
+    /// [`cut_short`](crate::Settled::cut_short): to resume them, ask `is_busy` of their errors.
+    /// [`stop_after_failures`](Self::stop_after_failures) keeps the rest in the input.
+    ///
+    /// It comes after [`retries`](Self::retries), which may be 0, and takes the place of
     /// [`adaptive`](Self::adaptive). With [`limit_per_key`](Self::limit_per_key), each key has a
     /// pace and a patience of its own.
     ///

@@ -4,6 +4,9 @@ use crate::hooks::signals::{Halt, Signal};
 use core::num::NonZeroUsize;
 
 /// # End early
+///
+/// `stop_on` and `stop_after_failures` are the *stop options*. Beside `wait_out` or an option that
+/// keeps to known limits, they need an error type that is `From<Interrupted>`.
 impl<P: Chain> Batch<P> {
     /// Starts no further attempt once `signal` completes. For `settle_bounded`, which then gives a
     /// [`Partial`](crate::Partial).

@@ -74,7 +74,8 @@ impl<P: Chain> Batch<P> {
     ///
     /// A busy key holds up no other: the batch looks past it, as far as the
     /// [`backlog`](Self::backlog), which is then 10,000 by default. `key` is called once for each
-    /// task, and may borrow from what the item refers to.
+    /// task. If the items are references, a key may borrow from what they refer to. Owned items need
+    /// owned keys, such as a `String`.
     ///
     /// ```
     /// # use futures_settle::IteratorExt;

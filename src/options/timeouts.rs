@@ -8,8 +8,8 @@ impl<P: Chain> Batch<P> {
     /// Drops an attempt that takes longer than `timeout`, and fails it with
     /// [`Interrupted::TimedOut`](crate::Interrupted::TimedOut). `None` means no timeout.
     ///
-    /// The error type must be `From<Interrupted>`. The error is retried like any other, and waits
-    /// between attempts don't count. A result that is ready wins, so a timeout of zero allows one
+    /// The error type must be `From<Interrupted>`. The error is retried like any other, so a
+    /// [`retry_if`](Self::retry_if) must accept it. Waits between attempts don't count. A result that is ready wins, so a timeout of zero allows one
     /// poll. For a deadline on the whole batch, give a timer to [`cancel_on`](Self::cancel_on).
     ///
     /// ```

@@ -6,15 +6,19 @@ use alloc::vec::Vec;
 /// What `settle_bounded` gives once it has [`cancel_on`](crate::Batch::cancel_on) or a stop option,
 /// so that a batch that was cut short can't pass for a complete one.
 ///
+/// What is left to do is the tasks that were cut short, and the rest of the input:
+///
 /// ```
 /// # use futures_settle::IteratorExt;
 /// let mut texts = ["1", "two", "3"].into_iter();
-/// let tasks = texts.by_ref().map(|text| async { text.parse::<u8>() });
-/// let partial = smol::block_on(tasks.settle_bounded(1).stop_after_failures(1));
-///
+/// let tasks = texts.by_ref().map_task(|text| async { text.parse::<u8>() });
+/// let batch = tasks.settle_bounded(1).retries(3).retry_budget(0, 0.0).stop_after_failures(1);
+/// let partial = smol::block_on(batch.with_items());
 /// assert!(partial.stopped);
-/// assert_eq!(partial.results.len(), 2);
-/// assert_eq!(texts.next(), Some("3"));
+///
+/// let cut_short = partial.cut_short.iter().filter_map(|&index| partial.results[index].as_ref().err());
+/// let left: Vec<_> = cut_short.map(|(text, _error)| *text).chain(texts).collect();
+/// assert_eq!(left, ["two", "3"]);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
