@@ -47,13 +47,13 @@ fn an_endless_input_of_one_key_stops_at_the_backlog() {
     let taken = Cell::new(0);
     let batch = || endless(&taken).map_task(|_| pending::<Outcome>()).settle_bounded(4);
 
-    stall(batch().limit_per_key(1, |_| ()));
+    stall(batch().limit_per_key(1, |_| 0));
     assert_eq!(taken.take(), 10_004);
-    stall(batch().backlog(7).limit_per_key(1, |_| ()));
+    stall(batch().backlog(7).limit_per_key(1, |_| 0));
     assert_eq!(taken.take(), 11);
-    stall(batch().limit_per_key(1, |_| ()).backlog(0).into_stream().next());
+    stall(batch().limit_per_key(1, |_| 0).backlog(0).into_stream().next());
     assert_eq!(taken.take(), 4);
-    stall(batch().limit_per_key(1, |_| ()).into_ordered_stream(20).next());
+    stall(batch().limit_per_key(1, |_| 0).into_ordered_stream(20).next());
     assert_eq!(taken.take(), 20);
 }
 
@@ -61,7 +61,7 @@ fn an_endless_input_of_one_key_stops_at_the_backlog() {
 fn looking_past_a_busy_key_without_end_still_yields() {
     let (taken, hand) = (Cell::new(0), Hand::default());
     let tasks = endless(&taken).take(100_000).map_task(|_| pending::<()>());
-    let batch = tasks.join_bounded(2).limit_per_key(1, |_| ()).backlog(usize::MAX);
+    let batch = tasks.join_bounded(2).limit_per_key(1, |_| 0).backlog(usize::MAX);
     assert!(hand.poll(pin!(batch)).is_pending() && hand.was_woken());
     assert!(taken.get() <= A_FEW_HUNDRED);
 }
@@ -73,7 +73,7 @@ fn it_looks_past_a_busy_key_only_while_an_attempt_could_start() {
 
     stall(batch(2).limit_per_key(1, |n| *n == 5));
     assert!((6..=7).contains(&taken.take()), "no slot is free");
-    stall(batch(9).limit_per_key(1, |_| ()).rate_limit(every(1)).timer(|_| pending::<()>()));
+    stall(batch(9).limit_per_key(1, |_| 0).rate_limit(every(1)).timer(|_| pending::<()>()));
     assert!((1..=2).contains(&taken.take()), "the rate allows nothing");
 }
 

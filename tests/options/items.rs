@@ -39,7 +39,7 @@ fn an_item_is_cloned_at_most_once_an_attempt_and_never_without_need() {
     let clones = &Cell::new(0);
     let tasks = || (0..10).map(|_| Counted(clones)).map_task(|_| ready(failed(1)));
 
-    tasks().settle_bounded(2).limit_per_key(1, |_| ()).now_or_never().unwrap();
+    tasks().settle_bounded(2).limit_per_key(1, |_| 0).now_or_never().unwrap();
     assert_eq!(clones.take(), 0);
     tasks().settle_bounded(2).retries(2).with_items().now_or_never().unwrap();
     assert_eq!(clones.take(), 30);

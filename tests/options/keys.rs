@@ -151,7 +151,8 @@ fn a_start_compares_keys_in_proportion_to_the_logarithm_of_their_number() {
 async fn a_panic_in_the_key_function_drops_the_other_tasks() {
     let service = Service::new();
     let batch = plan([job(10); 3]).map_task(service.work()).join_bounded(9);
-    let mut batch = pin!(batch.limit_per_key(1, |job| assert!(job.id < 2, "no key")));
+    let mut batch =
+        pin!(batch.limit_per_key(1, |job| if job.id < 2 { job.key } else { panic!("no key") }));
     assert_eq!(panic_message(|| Hand::default().run(&mut batch)), "no key");
     assert_eq!((service.starts().len(), service.running()), (1, 0));
 }

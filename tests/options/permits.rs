@@ -145,6 +145,6 @@ async fn a_panic_in_a_permit_drops_the_attempts_and_their_permits() {
 fn a_caught_panic_frees_its_permit_and_its_key() {
     let semaphore = Semaphore::new(1);
     let tasks = (0..3).map_task(|_| -> std::future::Ready<Outcome> { panic!() });
-    let batch = tasks.settle_bounded(3).catch_panics().limit_per_key(1, |_| ());
+    let batch = tasks.settle_bounded(3).catch_panics().limit_per_key(1, |_| 0);
     assert_eq!(batch.with_permit(|| semaphore.acquire()).now_or_never().unwrap().len(), 3);
 }
