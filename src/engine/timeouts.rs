@@ -1,8 +1,8 @@
 //! Sleeps that have ended, and attempts whose time is up.
 
 use super::budget::PASS;
-use super::tasks::{SlotOf, Tasks};
-use super::{State, trace};
+use super::records::{SlotOf, Waiting};
+use super::{State, Tasks, trace};
 use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
 use crate::error::Interrupted;
 use crate::hooks::measures::Measure;
@@ -15,9 +15,9 @@ const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     pub(super) fn end_sleeps(&mut self, cx: &mut Context<'_>, may_rest: bool) {
-        self.timers.poll(cx, may_rest);
+        self.timers.sleeps.poll(cx, may_rest);
         for _ in 0..PASS {
-            let Some(polled) = self.timers.poll_woken() else { return };
+            let Some(polled) = self.timers.sleeps.poll_woken() else { return };
             self.budget.lose_freshness();
             match (polled, &mut self.limits) {
                 (Some((sleep, Due::AttemptTimeout)), _) => {
@@ -67,7 +67,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             let Some(number) = self.task_deadlines.first_late() else {
                 return self.attempt_deadlines.first_late();
             };
-            let Some(super::tasks::Waiting::Retry { task, .. }) = self.waiting.get(number) else {
+            let Some(Waiting::Retry { task, .. }) = self.waiting.get(number) else {
                 return self.limits.as_ref()?.slot_of(number);
             };
             trace::timed_out(&trace::Span::none(), task.index, task.attempts);
