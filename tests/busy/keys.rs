@@ -57,7 +57,7 @@ async fn giving_up_on_one_key_leaves_another_waiting() {
 #[tokio::test(start_paused = true)]
 async fn a_refused_task_frees_its_place_under_its_key() {
     let lab = Lab::new(|a| busy_if(a.task == 0));
-    let results = run(batch!(lab, 100, 8).limit_per_key(1, |_| ())).await;
+    let results = run(batch!(lab, 100, 8).limit_per_key(1, |_| "host")).await;
     assert_eq!(results[1..], all_ok(100)[1..]);
     assert!(lab.starts_of(1)[0] < *lab.starts_of(0).last().unwrap());
     assert_eq!(most_at_once(&lab.attempts()), 1);
@@ -71,7 +71,7 @@ async fn a_refused_task_waits_for_the_place_that_a_task_in_backoff_keeps() {
         _ => OK,
     });
     let batch = batch!(lab, 2, 8).retries(1).backoff(Backoff::constant(ms(5000)));
-    assert_eq!(run(batch.limit_per_key(1, |_| ())).await, all_ok(2));
+    assert_eq!(run(batch.limit_per_key(1, |_| "host")).await, all_ok(2));
     let in_backoff = lab.starts_of(1);
     assert_eq!(lab.attempts_in(in_backoff[0] + 1..in_backoff[1]), []);
 }

@@ -16,7 +16,7 @@ fn is_shared(kind: &Kind) -> bool {
 /// A few seeds in a hundred miss a bound, and the benchmark counts those.
 #[tokio::test(start_paused = true)]
 async fn every_batch_ends_with_nothing_lost_and_most_within_the_bounds() {
-    for kind in KINDS.iter().filter(|kind| !is_shared(kind)) {
+    for kind in &KINDS {
         let mut misses = Vec::new();
         for case in seeds().map(|seed| kind.draw(seed)) {
             let score =
