@@ -85,8 +85,9 @@ impl<P: Chain, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
         // The future goes first, or tasks that spend tokio's budget could hold it up for good.
         let polled = both.future.poll(cx);
         both.stream.drive(|engine| {
-            if !engine.tasks().is_finished() {
-                engine.tasks_mut().results.open();
+            let tasks = engine.tasks_mut();
+            if !tasks.is_finished() {
+                tasks.results.run_alongside(tasks.taken, tasks.unsettled, polled.is_pending());
                 engine.advance(cx, true, |_| false);
             }
             if polled.is_pending() {

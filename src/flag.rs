@@ -14,6 +14,8 @@ pub trait Flag {
         no: impl FnOnce(T) -> B,
     ) -> Self::Either<A, B>;
 
+    fn into_yes<A, B>(either: Self::Either<A, B>) -> Option<A>;
+
     fn if_yes<A, B>(either: Pin<&mut Self::Either<A, B>>) -> Option<Pin<&mut A>>;
 }
 
@@ -29,6 +31,10 @@ impl Flag for Yes {
         yes(value)
     }
 
+    fn into_yes<A, B>(either: A) -> Option<A> {
+        Some(either)
+    }
+
     fn if_yes<A, B>(either: Pin<&mut A>) -> Option<Pin<&mut A>> {
         Some(either)
     }
@@ -41,6 +47,10 @@ impl Flag for No {
 
     fn either<T, A, B>(value: T, _: impl FnOnce(T) -> A, no: impl FnOnce(T) -> B) -> B {
         no(value)
+    }
+
+    fn into_yes<A, B>(_: B) -> Option<A> {
+        None
     }
 
     fn if_yes<A, B>(_: Pin<&mut B>) -> Option<Pin<&mut A>> {

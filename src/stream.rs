@@ -97,7 +97,9 @@ impl<P: Chain> BatchStream<P> {
 }
 
 pub(crate) fn suspend<P: Chain>(engine: &mut StreamEngine<P>, cx: &Context<'_>) {
-    let unyielded = engine.tasks().results.outstanding(engine.tasks().taken);
+    let tasks = engine.tasks_mut();
+    tasks.results.look_next_time();
+    let unyielded = tasks.results.outstanding(tasks.taken);
     engine.suspend(cx, Some(unyielded));
 }
 

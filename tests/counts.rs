@@ -160,3 +160,30 @@ mod scheduler {
         assert!(held < 1024, "{held} bytes are still held");
     }
 }
+
+#[test]
+fn lulls_behind_a_slow_task_do_not_allocate_its_places_again() {
+    let (sender, input) = futures::channel::mpsc::unbounded::<Option<_>>();
+    let tasks = input.map(|signal| async {
+        match signal {
+            Some(signal) => drop(signal.await),
+            None => std::future::pending().await,
+        }
+        [0_u64; 32]
+    });
+    let mut batch = std::pin::pin!(tasks.join_bounded(200));
+    let mut rest = || (0..5).for_each(|_| assert!(batch.as_mut().now_or_never().is_none()));
+    sender.unbounded_send(None).unwrap();
+    let bytes = measure(|| {
+        for _ in 0..200 {
+            let (ends, signals): (Vec<_>, Vec<_>) =
+                (0..100).map(|_| futures::channel::oneshot::channel::<()>()).unzip();
+            signals.into_iter().for_each(|signal| sender.unbounded_send(Some(signal)).unwrap());
+            rest();
+            drop(ends);
+            rest();
+        }
+    });
+    let results = 200 * 100 * size_of::<[u64; 32]>() as u64;
+    assert!(bytes.bytes_total <= 20 * results, "{} bytes for {results}", bytes.bytes_total);
+}

@@ -13,7 +13,7 @@ pub(super) const PASS: usize = 128;
 pub(super) struct Budget {
     steps: usize,
     /// The batch is to yield once this round is over, whatever steps are left.
-    must_yield: bool,
+    yields_after_round: bool,
     /// Nothing has been polled since the batch last returned `Pending`.
     pub(super) resumed: bool,
     /// Nothing has been polled that may have spent the executor's own budget.
@@ -26,7 +26,7 @@ impl Budget {
     pub(super) fn new() -> Self {
         Self {
             steps: STEPS,
-            must_yield: false,
+            yields_after_round: false,
             resumed: true,
             fresh: false,
             served: 0,
@@ -46,7 +46,7 @@ impl Budget {
     #[inline]
     pub(super) fn end_poll(&mut self) {
         nesting::add_served(self.served);
-        if mem::take(&mut self.must_yield) {
+        if mem::take(&mut self.yields_after_round) {
             self.steps = 0;
         }
     }
@@ -67,20 +67,24 @@ impl Budget {
         self.steps = self.steps.saturating_sub(1);
     }
 
+    pub(super) fn spend_all(&mut self) {
+        self.steps = 0;
+    }
+
     pub(super) fn yield_soon(&mut self) {
-        self.must_yield = true;
+        self.yields_after_round = true;
     }
 
     /// Has the batches around this one yield too, before they poll anything else.
     pub(super) fn yield_for_a_fresh_poll(&mut self) {
-        self.must_yield = true;
+        self.yields_after_round = true;
         self.served_by_others_before = self.served_by_others_before.wrapping_add(PASS);
         nesting::add_served(PASS);
     }
 
     #[inline]
     pub(super) fn allows_another_round(&self) -> bool {
-        !self.must_yield && !self.is_spent()
+        !self.yields_after_round && !self.is_spent()
     }
 
     /// Whether another woken slot may be served. If not, the batch will yield.
@@ -88,7 +92,7 @@ impl Budget {
     pub(super) fn may_serve(&mut self) -> bool {
         let by_nested = nesting::served().wrapping_sub(self.served_by_others_before);
         let may = self.served.saturating_add(by_nested) < PASS;
-        self.must_yield |= !may;
+        self.yields_after_round |= !may;
         may
     }
 

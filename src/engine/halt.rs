@@ -5,6 +5,7 @@ use super::tasks::{Supply, Tasks};
 use super::{State, trace};
 use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts};
 use crate::error::Interrupted::Cancelled;
+use crate::flag::Flag;
 use crate::hooks::permits::Permits;
 use crate::hooks::signals::Halt;
 use crate::input::Input;
@@ -24,6 +25,13 @@ impl<P: Parts> Ended<P> {
     fn push(&mut self, task: Started<KeptOf<P>>, error: P::Error) {
         self.order.push((task.index, self.tasks.len()));
         self.tasks.push(Some((task, error)));
+    }
+}
+
+#[cfg(feature = "std")]
+impl<P: Parts> Drop for Ended<P> {
+    fn drop(&mut self) {
+        super::panics::drop_all(&mut || self.tasks.pop().is_some());
     }
 }
 
@@ -51,7 +59,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
         self.tasks.end_waiting(halt, &mut ended);
 
         ended.order.sort_unstable();
-        for (_, position) in ended.order {
+        for &(_, position) in &ended.order {
             if let Some((mut task, error)) = ended.tasks[position].take() {
                 self.tasks.settle(&mut task, Err(error), true);
             }
@@ -99,7 +107,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         while let Some(number) = self.waiting.next_number(from) {
             match self.waiting.remove(number) {
                 Some(Waiting::New { index, task, .. }) => {
-                    self.never_started(index, Some(number), task, ended);
+                    if let Some(task) = P::Paced::into_yes::<_, ()>(task) {
+                        self.never_started(index, Some(number), task, ended);
+                    }
                 }
                 Some(Waiting::Retry { task, last_error: Some(error) }) if halt == Halt::Stop => {
                     ended.push(task, error);

@@ -2,6 +2,7 @@
 
 use super::trace;
 use crate::chain::{KeptOf, Parts};
+use crate::flag::Flag;
 use crate::slots::Slot;
 use core::pin::Pin;
 
@@ -48,6 +49,9 @@ impl<K, G> Default for Running<K, G> {
 
 pub(super) type RunningOf<P> = Running<KeptOf<P>, <P as Parts>::Permit>;
 pub(super) type SlotOf<'a, P> = Pin<&'a mut Slot<<P as Parts>::Attempt, RunningOf<P>>>;
+
+/// Only a paced chain stores a task before it starts, and so needs it to be `Send`.
+pub(super) type UnstartedOf<P> = <<P as Parts>::Paced as Flag>::Either<<P as Parts>::Task, ()>;
 
 pub(super) enum Waiting<T, K, E> {
     New {

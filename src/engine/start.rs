@@ -92,17 +92,22 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                     self.permits.give_up();
                     return None;
                 }
-                Next::Take if !self.all_pass_limits => {
-                    if let Some(built) = self.start_from_input(slot.as_mut()) {
-                        return Some(built);
-                    }
-                }
-                // Unless the chain is paced, the task starts next, and no stop may come between.
-                Next::Take => {
+                Next::Take if P::Paced::ON => {
                     self.take_to_wait();
-                    if P::Paced::ON && !self.may_go_on() {
+                    if !self.may_go_on() {
                         return None;
                     }
+                }
+                // No limit needs to see the task, so it starts as it is taken.
+                Next::Take => {
+                    let Some(built) = self.start_from_input(slot.as_mut()) else { continue };
+                    let task = &mut slot.project().tag.task;
+                    let limits = self.limits.as_mut()?;
+                    let number =
+                        *task.number.insert(limits.add_new(task.order, Measured::default()));
+                    limits.started(number, slot_number, &mut self.timers);
+                    self.task_deadlines.add(number);
+                    return Some(built);
                 }
                 Next::Start(number) if self.is_out_of_time(number) => {
                     self.settle_waiting(number);
@@ -124,6 +129,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let (Some(task), Some(limits)) = (self.take(), &mut self.limits) else { return };
         let mut measured = Measured::default();
         self.measures.measure(&task, &mut measured, limits);
+        let task = P::Paced::either(task, |task| task, drop);
         self.waiting.insert(limits.add_new(order, measured), Waiting::New { index, order, task });
         // Looking past a busy key is work too.
         if P::Keyed::ON {
@@ -155,7 +161,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             Waiting::New { index, order, task } => {
                 started.begin(index, order, Some(number));
                 self.task_deadlines.add(number);
-                Some(task)
+                P::Paced::into_yes::<_, ()>(task)
             }
             Waiting::Retry { task, .. } => {
                 *started = task;

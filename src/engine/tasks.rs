@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::deadlines::Deadlines;
-use super::records::{Started, Waiting};
+use super::records::{Started, UnstartedOf, Waiting};
 use super::timers::Timers;
 use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts, ResultOf, Settings, SetupOf};
 use crate::error::Interrupted;
@@ -30,7 +30,7 @@ pub(super) enum Supply {
 /// Fields are dropped in order: tasks before their input.
 pub(crate) struct Tasks<P: Parts, S> {
     /// By the numbers that `limits` gives them.
-    pub(super) waiting: Table<Waiting<P::Task, KeptOf<P>, P::Error>>,
+    pub(super) waiting: Table<Waiting<UnstartedOf<P>, KeptOf<P>, P::Error>>,
     /// Made at once if every task must pass it, and else for the first retry that has to wait.
     pub(super) limits: Option<Box<Limits>>,
     pub(super) all_pass_limits: bool,

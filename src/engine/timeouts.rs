@@ -16,8 +16,10 @@ const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     pub(super) fn end_sleeps(&mut self, cx: &mut Context<'_>, may_rest: bool) {
         self.timers.sleeps.poll(cx, may_rest);
+        let mut ended = 0;
         for _ in 0..PASS {
             let Some(polled) = self.timers.sleeps.poll_woken() else { return };
+            ended += usize::from(polled.is_some());
             self.budget.lose_freshness();
             match (polled, &mut self.limits) {
                 (Some((sleep, Due::AttemptTimeout)), _) => {
@@ -31,7 +33,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                 _ => {}
             }
         }
-        self.budget.yield_soon();
+        // Those that are still to be seen may forbid a start. Sleeps that only spin hold up nothing.
+        if ended > PASS / 2 { self.budget.spend_all() } else { self.budget.yield_soon() }
     }
 
     /// Begins the sleeps that this round's starts share, and forgets the keys that are idle.

@@ -22,7 +22,8 @@ impl Limits {
     }
 
     fn first_allowed(&mut self, can_take: bool) -> Next {
-        if self.adaptive.as_ref().is_some_and(|adaptive| !adaptive.has_room()) {
+        if self.adaptive.as_ref().is_some_and(|adaptive| !adaptive.has_room(self.retry_is_first()))
+        {
             return Next::Nobody;
         }
         self.admit_overloaded();
@@ -45,12 +46,15 @@ impl Limits {
         }
     }
 
+    fn retry_is_first(&self) -> bool {
+        self.candidates.first().is_some_and(|first| !first.is_new)
+    }
+
     /// Puts the oldest retry that met overload in line, if it may go and no other retry is to.
     fn admit_overloaded(&mut self) {
         while let (Some(adaptive), Some(&task)) = (&self.adaptive, self.overloaded.front()) {
             if self.is_unsettled(task) {
-                if self.candidates.first().is_some_and(|first| !first.is_new)
-                    || !adaptive.admits_refused(self.tasks[task.number].serial)
+                if self.retry_is_first() || !adaptive.admits_refused(self.tasks[task.number].serial)
                 {
                     return;
                 }

@@ -8,6 +8,10 @@ use core::time::Duration;
 /// Timers are coarse, so shorter spacings are slept together, as groups of this length.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(20);
 
+/// Beyond this many sleeps, small loans are saved up, and so paid back late. Otherwise a quota for
+/// a day would keep a sleep for each of that day's starts.
+const MANY_SLEEPS: u64 = 1024;
+
 /// How often attempts may start, for [`rate_limit`](crate::Batch::rate_limit) and its kin.
 ///
 /// No span shorter than the period ever holds more than `n` starts, and they are evenly spaced.
@@ -75,10 +79,38 @@ pub(super) struct Lender {
     group: u64,
     /// Groups that are all alike and divide `n` keep to it by themselves.
     counts_period: bool,
-    lent_of_burst: u64,
-    lent_of_period: u64,
-    /// Lent, with no sleep begun for it yet.
+    of_burst: Account,
+    of_period: Account,
+}
+
+/// What has been lent from one allowance.
+#[derive(Clone, Default)]
+struct Account {
+    lent: u64,
+    /// The part of it for which no sleep has begun.
     unbilled: u64,
+    sleeps: u64,
+}
+
+impl Account {
+    fn lend(&mut self, cost: u64) {
+        self.lent += cost;
+        self.unbilled += cost;
+    }
+
+    /// What a new sleep is to pay back, if one is to begin.
+    fn bill(&mut self, allowance: u64) -> Option<u64> {
+        let least = if self.sleeps < MANY_SLEEPS { 1 } else { allowance.div_ceil(MANY_SLEEPS) };
+        (self.unbilled >= least).then(|| {
+            self.sleeps += 1;
+            mem::take(&mut self.unbilled)
+        })
+    }
+
+    fn repay(&mut self, lent: u64) {
+        self.lent -= lent;
+        self.sleeps -= 1;
+    }
 }
 
 impl Lender {
@@ -93,9 +125,8 @@ impl Lender {
             rate,
             group: group as u64,
             counts_period: weighted || n % group != 0,
-            lent_of_burst: 0,
-            lent_of_period: 0,
-            unbilled: 0,
+            of_burst: Account::default(),
+            of_period: Account::default(),
         })
     }
 
@@ -106,36 +137,35 @@ impl Lender {
         let may_overdraw = self.group > self.rate.burst.into() && cost <= self.group;
         let needs = if may_overdraw { 1 } else { cost.min(self.group) };
         cost == 0
-            || self.lent_of_burst + needs <= self.group && self.lent_of_period + cost.min(n) <= n
+            || self.of_burst.lent + needs <= self.group && self.of_period.lent + cost.min(n) <= n
     }
 
     pub(super) fn lend(&mut self, cost: u32) {
-        let cost = u64::from(cost);
-        self.unbilled += cost;
-        self.lent_of_burst += cost;
-        self.lent_of_period += if self.counts_period { cost } else { 0 };
+        self.of_burst.lend(cost.into());
+        if self.counts_period {
+            self.of_period.lend(cost.into());
+        }
     }
 
-    /// The sleeps that pay back what has been lent since the last call.
+    /// Begins the sleeps that pay back what has been lent. Call it after `repay` too.
     pub(super) fn bill(&mut self, mut sleep: impl FnMut(Duration, Loan)) {
-        let lent = mem::take(&mut self.unbilled);
-        if lent > 0 {
-            sleep(self.rate.spacings(self.group.max(self.lent_of_burst)), Loan::Burst(lent));
-            if self.counts_period {
-                sleep(self.rate.period, Loan::Period(lent));
-            }
+        if let Some(lent) = self.of_burst.bill(self.group) {
+            sleep(self.rate.spacings(self.group.max(self.of_burst.lent)), Loan::Burst(lent));
+        }
+        if let Some(lent) = self.of_period.bill(self.rate.n.into()) {
+            sleep(self.rate.period, Loan::Period(lent));
         }
     }
 
     pub(super) fn repay(&mut self, loan: Loan) {
         match loan {
-            Loan::Burst(lent) => self.lent_of_burst -= lent,
-            Loan::Period(lent) => self.lent_of_period -= lent,
+            Loan::Burst(lent) => self.of_burst.repay(lent),
+            Loan::Period(lent) => self.of_period.repay(lent),
         }
     }
 
     /// Whether it is as it was when new.
     pub(super) fn is_idle(&self) -> bool {
-        self.lent_of_burst == 0 && self.lent_of_period == 0
+        self.of_burst.lent == 0 && self.of_period.lent == 0
     }
 }

@@ -74,6 +74,7 @@ impl Limits {
             Due::Repay { key: None, rate, loan } => self.rates[rate].0.repay(loan),
             Due::Repay { key: Some(key), rate, loan } => {
                 self.keys[key].rates[rate].repay(loan);
+                self.unbilled.push(key);
                 self.key_changed(key, sleeps);
             }
             Due::Pace { key, wait } => {

@@ -36,6 +36,8 @@ impl<R> Places<R> {
     }
 
     pub(super) fn trim(&mut self) {
-        self.0.shrink_to_fit();
+        if self.0.capacity() > 2 * self.len() {
+            self.0.shrink_to(self.len() + self.len() / 2);
+        }
     }
 }

@@ -53,11 +53,15 @@ impl<R> Results<R> {
     }
 
     pub(super) fn trim(&mut self) {
+        let places = self.later.len();
         self.move_up();
-        while let Some(None) = self.later.last() {
-            self.later.pop();
+        // Behind a slow task the places are still needed, and would be made anew after each trim.
+        if 4 * self.later.len() <= 3 * places {
+            while let Some(None) = self.later.last() {
+                self.later.pop();
+            }
+            self.later.shrink_to_fit();
         }
-        self.later.shrink_to_fit();
     }
 
     pub(super) fn finish(mut self) -> Vec<R> {

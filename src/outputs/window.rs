@@ -1,5 +1,6 @@
 use super::places::Places;
 use super::{Settled, Store};
+use core::mem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
@@ -25,25 +26,43 @@ pub(crate) struct Window<V, E> {
     /// Wraps, like the count of tasks taken.
     yielded: usize,
     last_look: usize,
+    last_alongside: usize,
     results: Places<Settled<V, E>>,
 }
 
 impl<V, E> Window<V, E> {
     pub(crate) fn new(order: Order, size: usize) -> Self {
-        Self { order, size, room: size, yielded: 0, last_look: 0, results: Places::new() }
+        Self {
+            order,
+            size,
+            room: size,
+            yielded: 0,
+            last_look: 0,
+            last_alongside: 0,
+            results: Places::new(),
+        }
     }
 
     /// For a poll in which the consumer takes a result.
     #[inline]
     pub(crate) fn keep_in_step(&mut self, taken: usize, unsettled: usize) {
         let outstanding = self.outstanding(taken);
-        let far_behind = outstanding - unsettled >= FAR_BEHIND && self.has_next();
+        let far_behind = self.is_far_behind(outstanding - unsettled);
         self.room = if far_behind { self.size.min(outstanding + 1) } else { self.size };
     }
 
-    /// For a poll in which the consumer is busy with something else.
-    pub(crate) fn open(&mut self) {
-        self.room = self.size;
+    /// For a poll in which the consumer does something else. If it `waits` for that, or takes no
+    /// results at all, the whole window is used.
+    pub(crate) fn run_alongside(&mut self, taken: usize, unsettled: usize, waits: bool) {
+        let outstanding = self.outstanding(taken);
+        let took_one = mem::replace(&mut self.last_alongside, self.yielded) != self.yielded;
+        let far_behind = took_one && !waits && self.is_far_behind(outstanding - unsettled);
+        self.room = if far_behind { outstanding } else { self.size };
+    }
+
+    #[inline]
+    fn is_far_behind(&self, results: usize) -> bool {
+        results >= FAR_BEHIND && self.has_next()
     }
 
     #[inline]
@@ -62,6 +81,11 @@ impl<V, E> Window<V, E> {
     #[inline]
     pub(crate) fn outstanding(&self, taken: usize) -> usize {
         taken.wrapping_sub(self.yielded)
+    }
+
+    /// After a yield, so that starts that use up the budget don't outrun the looks.
+    pub(crate) fn look_next_time(&mut self) {
+        self.last_look = self.yielded.wrapping_sub(RESULTS_PER_LOOK);
     }
 
     /// False while the consumer has so much to go on with that the running tasks can wait.

@@ -2,6 +2,7 @@ use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 
 const PAGE: usize = 64;
+const SMALLEST_BYTES: usize = 32;
 
 /// A value for some of the numbers. It is kept in pages, so that one old value with a high number
 /// doesn't hold on to the room of all those below it.
@@ -50,7 +51,8 @@ impl<T> Table<T> {
         }
         let page = &mut self.pages[number / PAGE];
         // Only the first page grows by steps, for the sake of small batches.
-        let room = if number < PAGE { (number + 1).next_power_of_two() } else { PAGE };
+        let least = (SMALLEST_BYTES / size_of::<Option<T>>()).max(number + 1);
+        let room = least.next_power_of_two().min(PAGE);
         page.reserve_exact(room - page.len());
         while page.len() <= number % PAGE {
             page.push(None);

@@ -74,3 +74,12 @@ fn huge_limits_reserve_nothing() {
     let peak = measure(|| assert_eq!(block_on(results.count()), 3)).bytes_max;
     assert!(peak < 16 * 1024, "{peak} bytes");
 }
+
+#[test]
+fn a_quota_for_a_day_does_not_keep_a_sleep_for_each_start() {
+    assert_flat(100_000, |count| {
+        let quota = Rate::new(u32::MAX, Duration::from_secs(86_400)).burst(u32::MAX);
+        let batch = (0..count).map_task(waits_once).settle_bounded(1).rate_limit_by(quota, |_| 3);
+        block_on(batch.timer(|_| pending::<()>()).into_stream().count())
+    });
+}

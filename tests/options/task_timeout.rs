@@ -89,3 +89,17 @@ fn it_ends_endless_retries_that_never_wait() {
     ring.send(()).unwrap();
     assert_eq!(hand.run(&mut call), Poll::Ready(failed(1)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_retry_starts_in_a_stream_that_was_left_alone_past_the_deadline() {
+    let attempts = &Cell::new(0);
+    let tasks = (0..1000).map_task(|_| async move {
+        attempts.set(attempts.get() + 1);
+        CANCELLED
+    });
+    let batch = tasks.settle_bounded(1000).retries(5).backoff(constant(1000));
+    let mut results = batch.task_timeout(ms(2000)).timer(sleep).into_stream();
+    assert!(tokio::time::timeout(ms(10), results.next()).await.is_err());
+    sleep(ms(60_000)).await;
+    assert_eq!((results.count().await, attempts.get()), (1000, 1000));
+}

@@ -195,3 +195,12 @@ async fn tasks_that_all_give_other_errors_run_as_fast_as_tasks_that_succeed() {
         assert!(took * 10 <= ideal * 11, "{took} ms against {ideal}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn tasks_that_start_during_a_backoff_do_not_hold_up_its_retry() {
+    let lab = Lab::new();
+    let tasks = lab.tasks((0..16).map(|id| if id == 0 { (5, 1) } else { (9000, 0) }));
+    let batch = tasks.settle_bounded(16).retries(1).backoff(Backoff::constant(ms(10)));
+    batch.adaptive(|_| false).timer(sleep).await;
+    assert!(lab.starts().contains(&(0, 15)), "{:?}", lab.starts());
+}

@@ -217,3 +217,10 @@ async fn map_task_and_single_may_borrow_in_a_spawned_task() {
     });
     spawned.await.unwrap();
 }
+
+#[test]
+fn a_factory_that_is_used_up_at_once_need_not_be_send() {
+    let factory = |word| Box::new(move || length(word)) as Box<dyn FnOnce() -> _>;
+    let batch = ["a"].into_iter().map(factory).settle_bounded(2).adaptive(|_| true);
+    assert!(shared(batch).starts_with("Batch"));
+}

@@ -251,3 +251,26 @@ async fn the_other_tasks_give_their_scheduler_its_slots_back() {
         assert_eq!((scheduler.running(), case.leaked()), (0, vec![]));
     }
 }
+
+#[cfg(feature = "std")]
+#[test]
+fn many_destructors_that_panic_end_in_one_panic() {
+    struct Bomb<'a>(&'a Cell<usize>);
+    impl Drop for Bomb<'_> {
+        fn drop(&mut self) {
+            bump(self.0);
+            resume_unwind(Box::new(()));
+        }
+    }
+    for cancels in [false, true] {
+        let (dropped, (cancel, signal)) = (&Cell::new(0), futures::channel::oneshot::channel());
+        let factory = |bomb| move || (&bomb, pending::<Outcome>()).1;
+        let batch = (0..3).map(|_| factory(Bomb(dropped))).settle_bounded(3).retries(1);
+        let mut batch = Box::pin(batch.cancel_on(signal));
+        assert!(Hand::default().run(&mut batch).is_pending());
+        cancel.send(()).unwrap();
+        let end = AssertUnwindSafe(|| cancels.then(|| batch.now_or_never()));
+        assert!(std::panic::catch_unwind(end).is_err());
+        assert_eq!(dropped.get(), 3);
+    }
+}

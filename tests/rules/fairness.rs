@@ -206,3 +206,12 @@ fn a_consumer_that_does_ready_work_alongside_yields() {
         assert_eq!(total, 20_000);
     }
 }
+
+#[test]
+fn ready_tasks_do_not_starve_a_task_that_retries_at_once() {
+    let lab = Lab::new();
+    let tasks = lab.tasks((0..100_000).map(|id| (0, if id == 0 { FOREVER } else { 0 })));
+    let all = Hand::default().run(pin!(tasks.try_all_bounded(4).retries(100)));
+    assert_eq!(all, Poll::Ready(Err(TaskError::Failed(101))));
+    assert!(lab.taken.get() <= 100, "{:?}", lab.taken);
+}

@@ -217,8 +217,7 @@ async fn a_wide_window_keeps_order_within_five_percent_of_no_order() {
 fn a_stream_runs_only_a_few_hundred_results_ahead_of_a_prompt_consumer() {
     const MAX: usize = usize::MAX;
     for (limit, window) in [(MAX, None), (MAX, Some(0)), (16, Some(MAX)), (50_000, None)] {
-        // With no limit, tasks that wait are rightly all started.
-        for waits in [false, limit == 16] {
+        for waits in [false, true] {
             let (taken, mut yielded) = (&Cell::new(0), 0);
             let tasks = stream::iter(0..).inspect(|_| bump(taken)).map(|id| async move {
                 if waits {
@@ -233,9 +232,25 @@ fn a_stream_runs_only_a_few_hundred_results_ahead_of_a_prompt_consumer() {
             smol::block_on(results.take(20_000).for_each(|_| {
                 yielded += 1;
                 let ahead = taken.get() - yielded;
-                assert!(ahead <= A_FEW_HUNDRED, "{ahead} at limit {limit}, window {window:?}");
+                // So many may be running, on top of the results.
+                let most = if waits { 2 * A_FEW_HUNDRED } else { A_FEW_HUNDRED };
+                assert!(ahead <= most, "{ahead} at limit {limit}, window {window:?}");
                 ready(())
             }));
         }
     }
+}
+
+#[test]
+fn ready_work_alongside_does_not_let_a_stream_run_further_ahead() {
+    let taken = &Cell::new(0);
+    let tasks = (0..).inspect(|_| bump(taken)).map(|id| ready(Outcome::Ok(id)));
+    let mut results = tasks.settle_bounded(usize::MAX).into_stream();
+    smol::block_on(async {
+        for _ in 0..5000 {
+            results.next().await;
+            results.alongside(ready(())).await;
+        }
+    });
+    assert!(taken.get() <= 5000 + A_FEW_HUNDRED, "{taken:?}");
 }

@@ -43,6 +43,10 @@ impl Default for Capacity {
 }
 
 impl Capacity {
+    pub(super) fn has_met_overload(&self) -> bool {
+        self.round.is_some()
+    }
+
     /// `running` includes the attempt that was answered.
     pub(super) fn answered(&mut self, running: usize) {
         self.proven = self.proven.max(running).min(self.window);

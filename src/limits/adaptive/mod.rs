@@ -21,8 +21,9 @@ impl Adaptive {
         self.capacity.window
     }
 
-    pub(super) fn has_room(&self) -> bool {
-        self.running < self.capacity.window
+    /// Until there is overload the window is only caution, which a retry needn't wait for.
+    pub(super) fn has_room(&self, for_a_retry: bool) -> bool {
+        self.running < self.capacity.window || for_a_retry && !self.capacity.has_met_overload()
     }
 
     /// Whether there is proven room, and the server has recovered since it refused the task, or so
