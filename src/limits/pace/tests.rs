@@ -49,6 +49,35 @@ impl Batch {
         self.pace.refused(task, &mut self.tasks[task], delay)
     }
 
+    /// Runs one attempt at a time, each as soon as the pace allows. `is_refused` is given the task
+    /// and the count of attempts. Gives the tasks that settled with a refusal.
+    fn run(&mut self, attempts: usize, is_refused: impl Fn(usize, usize) -> bool) -> Vec<usize> {
+        let mut lost = Vec::new();
+        for attempt in 0..attempts {
+            self.end(Wait::Gap);
+            self.end(Wait::Probe);
+            let task = self.start().unwrap();
+            if !is_refused(task, attempt) {
+                self.answer(task);
+            } else if !self.refuse(task, Duration::ZERO) {
+                lost.push(task);
+            }
+        }
+        lost
+    }
+
+    /// A third of its attempts were refused for a while.
+    fn after_a_cut() -> Self {
+        let mut batch = Batch::new(PATIENCE);
+        batch.run(30, |_, attempt| attempt % 3 == 1);
+        assert!(batch.gap() > Duration::ZERO);
+        batch
+    }
+
+    fn gap(&self) -> Duration {
+        self.pace.state().0
+    }
+
     /// Ends the sleep, if it runs, and gives its length.
     fn end(&mut self, wait: Wait) -> Option<Duration> {
         while let Some((wait, length)) = self.pace.pop_sleep() {
@@ -155,7 +184,7 @@ fn a_task_that_alone_is_refused_settles_and_slows_no_other() {
             task => batch.answer(task),
         }
     }
-    assert_eq!((held.len(), held.last()), (12, Some(&false)));
+    assert_eq!((held.len(), held.last()), (11, Some(&false)));
     assert_eq!(batch.pace.state(), (Duration::ZERO, 4, false));
 }
 
@@ -173,4 +202,95 @@ fn a_withdrawn_task_has_no_turn() {
     batch.pace.withdraw(0, &batch.tasks[0]);
     batch.end(Wait::Probe);
     assert_eq!(batch.pace.next(false), Some(Turn::Refused(1)));
+}
+
+#[test]
+fn stray_refusals_leave_the_pace_alone() {
+    let mut batch = Batch::new(PATIENCE);
+    batch.run(1000, |_, attempt| attempt % 10 == 5);
+    assert_eq!(batch.gap(), Duration::ZERO);
+}
+
+#[test]
+fn answers_raise_a_pace_that_was_cut() {
+    let mut batch = Batch::after_a_cut();
+    let cut = batch.gap();
+    batch.run(300, |_, _| false);
+    assert!(batch.gap() < cut / 2);
+}
+
+#[test]
+fn refusals_that_come_at_any_pace_lose_no_task_and_do_not_slow_it_without_end() {
+    for every in [3, 4, 5] {
+        let mut batch = Batch::new(PATIENCE);
+        assert_eq!(batch.run(3000, |_, attempt| attempt % every == 1), []);
+        assert!(batch.gap() < Duration::from_millis(1), "{:?}", batch.gap());
+    }
+}
+
+#[test]
+fn no_task_is_lost_when_half_the_attempts_are_refused() {
+    let is_refused = |_, attempt| fastrand::Rng::with_seed(attempt as u64).bool();
+    assert_eq!(Batch::new(PATIENCE).run(20_000, is_refused), []);
+}
+
+#[test]
+fn many_tasks_that_are_always_refused_each_get_about_ten_attempts() {
+    let attempts = core::cell::RefCell::new([0; 2000]);
+    let lost = Batch::new(PATIENCE).run(2000, |task, _| {
+        attempts.borrow_mut()[task] += 1;
+        task % 10 == 5
+    });
+    assert!(
+        lost.len() > 90 && lost.iter().all(|&task| (9..=13).contains(&attempts.borrow()[task]))
+    );
+}
+
+#[test]
+fn a_task_with_two_strikes_waits_for_the_place_of_an_answer() {
+    let mut batch = Batch::new(PATIENCE);
+    batch.run(3, |task, _| task == 0);
+    let first = batch.start().unwrap();
+    batch.answer(first);
+    let second = batch.start().unwrap();
+    assert_eq!((batch.tasks[0].strikes, batch.pace.next(false)), (2, None));
+    batch.answer(second);
+    assert_eq!(batch.pace.next(false), Some(Turn::Refused(0)));
+}
+
+#[test]
+fn one_hold_leaves_the_pace_alone_and_a_second_cuts_it() {
+    let mut batch = Batch::new(PATIENCE);
+    batch.run(30, |_, attempt| (10..25).contains(&attempt));
+    assert_eq!(batch.gap(), Duration::ZERO);
+    batch.run(20, |_, attempt| attempt < 15);
+    assert!(batch.gap() > Duration::ZERO);
+}
+
+#[test]
+fn a_batch_that_has_met_a_limit_pauses_for_longer_than_another_waits_to_probe() {
+    let mut free = Batch::new(PATIENCE);
+    free.run(100, |_, _| false);
+    assert_eq!(free.end(Wait::Run), None);
+
+    let mut busy = Batch::after_a_cut();
+    assert_eq!(busy.end(Wait::Run), Some(PATIENCE / 2));
+    busy.end(Wait::Gap);
+    assert_eq!(busy.start(), None);
+    let pause = busy.end(Wait::Pause).unwrap();
+    assert!(busy.start().is_some());
+
+    let mut other = Batch::on_hold();
+    other.run(100, |_, _| true);
+    assert!((pause / 2..pause).contains(&other.end(Wait::Probe).unwrap()));
+}
+
+#[test]
+fn a_last_attempt_that_is_slow_to_be_refused_still_decides() {
+    let mut batch = Batch::on_hold();
+    batch.end(Wait::Patience);
+    let last = batch.start().unwrap();
+    while batch.end(Wait::Tick).is_some() {}
+    batch.start().unwrap();
+    assert!(!batch.refuse(last, Duration::ZERO));
 }
