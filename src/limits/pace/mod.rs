@@ -72,8 +72,9 @@ pub(crate) enum Turn {
 enum Phase {
     #[default]
     Open,
-    /// Only probes start, which are the attempts after this serial.
-    Hold { after: u64 },
+    /// Only probes start, which are the attempts after this serial. A delay that is put down to
+    /// its task is no reason to cut.
+    Hold { after: u64, may_cut: bool },
     /// Patience has run out, and the attempt after this serial decides.
     LastAttempt { after: u64 },
     /// That was refused too, so every refusal is final until something is answered.
@@ -167,11 +168,13 @@ impl Pace {
         // An ordinary retry begins afresh.
         history.strikes = 0;
         self.speed.answered(history.serial, self.phase == Phase::Open, latency);
-        if let Phase::Hold { after } = self.phase {
+        if let Phase::Hold { after, may_cut } = self.phase {
             if history.serial <= after || self.sleeps.delays() {
                 return self.begin_patience();
             }
-            self.speed.hold_ended(self.waited, latency);
+            if may_cut {
+                self.speed.hold_ended(self.waited, latency);
+            }
             if self.speed.gap > latency {
                 // The gap after the probe was at the pace from before the cut.
                 self.sleeps.leave_gap(self.speed.gap);
@@ -201,7 +204,8 @@ impl Pace {
             // At so slow a pace, only probes are sure to meet another batch's pause.
             let is_slow = self.speed.gap > self.longest_wait();
             if self.speed.all_are_refused() || is_slow || !delay.is_zero() {
-                self.phase = Phase::Hold { after: self.starts };
+                let may_cut = blames_pace || delay.is_zero();
+                self.phase = Phase::Hold { after: self.starts, may_cut };
             }
         } else if matches!(self.phase, Phase::LastAttempt { after } if history.serial > after) {
             self.phase = Phase::GivenUp;

@@ -67,6 +67,7 @@ pub(super) struct Speed {
     /// The shortest gap that a cut has left since the last calm.
     best_gap: Option<f64>,
     last_hold: f64,
+    answers_per_hold: f64,
     /// The answers since that hold, and the sum of their gaps.
     since_hold: (f64, f64),
 }
@@ -143,6 +144,8 @@ impl Speed {
     pub(super) fn hold_ended(&mut self, hold: f64, latency: f64) {
         self.forget_refusals();
         let (answers, gaps) = core::mem::take(&mut self.since_hold);
+        // Two holds may come close together by chance.
+        self.answers_per_hold = answers.max((self.answers_per_hold + answers) / 2.0);
         // One long hold is an outage. Only what recurs is the price of the pace.
         let recurring = hold.min(core::mem::replace(&mut self.last_hold, hold));
         if recurring > 0.0 {
@@ -150,7 +153,8 @@ impl Speed {
             // A limit that costs a hold to meet is met seldom.
             self.shortest_round = recurring;
             // Halfway to the time for each answer, since a hold may outlast the server's need.
-            self.cut(rough_square_root((gaps + recurring) / answers / self.gap).max(1.0));
+            let time = gaps / answers + recurring / self.answers_per_hold;
+            self.cut(rough_square_root(time / self.gap).max(1.0));
         }
     }
 

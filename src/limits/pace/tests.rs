@@ -294,3 +294,22 @@ fn a_last_attempt_that_is_slow_to_be_refused_still_decides() {
     batch.start().unwrap();
     assert!(!batch.refuse(last, Duration::ZERO));
 }
+
+#[test]
+fn delays_for_a_task_that_is_always_refused_stop_cutting_the_pace() {
+    let mut batch = Batch::new(PATIENCE);
+    let mut gaps = Vec::new();
+    while gaps.len() < 11 {
+        for wait in [Wait::Gap, Wait::Probe, Wait::Delay] {
+            batch.end(wait);
+        }
+        match batch.start().unwrap() {
+            0 => {
+                batch.refuse(0, Duration::from_secs(1));
+                gaps.push(batch.gap());
+            }
+            task => batch.answer(task),
+        }
+    }
+    assert!(gaps[10] <= gaps[2], "{gaps:?}");
+}
