@@ -1,6 +1,6 @@
 //! The tasks that share a key, and the limits that they share. A batch without keys has one.
 
-use super::pace::{Pace, Turn, Wait};
+use super::pace::{AnyPace, Turn, Wait};
 use super::rate::Lender;
 use super::{InLine, SleepId};
 use alloc::boxed::Box;
@@ -29,7 +29,7 @@ pub(super) struct Key {
 }
 
 pub(super) struct Paced {
-    pub(super) pace: Pace,
+    pub(super) pace: Box<dyn AnyPace>,
     pub(super) sleeps: [Option<SleepId>; Wait::COUNT],
     #[cfg(feature = "tracing")]
     pub(super) reported: (core::time::Duration, usize, bool),

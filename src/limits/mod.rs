@@ -14,7 +14,7 @@ mod sleeps;
 
 pub(crate) use next::Next;
 pub use pacing::Measured;
-pub(crate) use pacing::Pacing;
+pub(crate) use pacing::{Pacing, Patience};
 pub use rate::Rate;
 pub(crate) use sleeps::{Due, SleepId, Sleeps};
 
@@ -24,9 +24,8 @@ use alloc::boxed::Box;
 use alloc::collections::{BTreeSet, BinaryHeap, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
-use core::time::Duration;
 use key::{First, Key, Paced};
-use pace::{History, Pace, Wait};
+use pace::{History, Wait};
 use rate::Lender;
 
 /// A task in a queue. Its entry there may outlive it, and its number be reused, but not its `order`.
@@ -75,7 +74,7 @@ pub struct Limits {
 
     limit_per_key: Option<usize>,
     rates_per_key: Vec<Lender>,
-    patience: Option<Duration>,
+    patience: Option<Patience>,
 
     /// The keys of the starts that no sleep pays back yet.
     unbilled: Vec<usize>,
@@ -123,7 +122,7 @@ impl Limits {
     }
 
     pub(crate) fn add_key(&mut self) -> usize {
-        let pace = self.patience.map(Pace::new).map(|pace| Paced {
+        let pace = self.patience.map(Patience::new_pace).map(|pace| Paced {
             #[cfg(feature = "tracing")]
             reported: pace.state(),
             pace,
@@ -171,7 +170,7 @@ impl Limits {
         match (task.stage, &mut key.pace) {
             (Stage::New, _) => self.new_tasks -= 1,
             (Stage::Backoff(sleep), _) => sleeps.cancel(sleep),
-            (Stage::Refused, Some(paced)) => paced.pace.withdraw(number, &task.history),
+            (Stage::Refused, Some(paced)) => paced.pace.withdraw(&task.history),
             _ => {}
         }
         self.key_changed(task.measured.key, sleeps);

@@ -91,7 +91,7 @@ impl Limits {
             task.serial = adaptive.started();
         }
         if let Some(paced) = &mut key.pace {
-            paced.pace.started(number, &mut task.history);
+            paced.pace.started(&mut task.history);
         }
         self.key_changed(key_number, sleeps);
         if was == Stage::New {

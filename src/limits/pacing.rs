@@ -1,6 +1,8 @@
 //! What the limits are given.
 
 use super::Rate;
+use super::pace::{AnyPace, Pace};
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -16,12 +18,26 @@ pub(crate) struct Pacing {
     pub(crate) weighted_rates: Vec<Option<Rate>>,
     pub(crate) limit_per_key: Option<usize>,
     pub(crate) rates_per_key: Vec<Rate>,
-    pub(crate) patience: Option<Duration>,
+    pub(crate) patience: Option<Patience>,
 }
 
 impl Pacing {
     pub(crate) fn backlog(&self) -> usize {
         self.backlog.unwrap_or(if self.limit_per_key.is_some() { BACKLOG_WITH_KEYS } else { 0 })
+    }
+}
+
+/// The patience of `wait_out`, and the only way to the code of its pace.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience(Duration, fn(Duration) -> Box<dyn AnyPace>);
+
+impl Patience {
+    pub(crate) fn new(patience: Duration) -> Self {
+        Self(patience, |patience| Box::new(Pace::new(patience)))
+    }
+
+    pub(super) fn new_pace(self) -> Box<dyn AnyPace> {
+        self.1(self.0)
     }
 }
 

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::hooks::rules::{IsBusy, IsOverload};
+use crate::limits::Patience;
 use core::time::Duration;
 
 /// # Spare a busy server
@@ -52,7 +53,7 @@ impl<P: Chain> Batch<P> {
         P::Stops: CanCancel<P::Error>,
     {
         let mut setup = self.into_paced_setup().with_rule(IsBusy(is_busy));
-        setup.settings.pacing().patience = patience.into();
+        setup.settings.pacing().patience = patience.into().map(Patience::new);
         Batch::<with::WaitOut<P, F>>::new(setup)
     }
 

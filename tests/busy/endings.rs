@@ -12,7 +12,10 @@ const HOLDS: [(&str, Script); 5] = [
     ("a later outage", |a| if a.task < 10 { OK } else { BUSY.after(0) }),
     ("a delay", |a| if a.task == 10 { busy_for(30_000) } else { OK }),
     ("a delay past the patience", |_| busy_for(YEAR)),
-    ("a slow pace", |a| busy_if(a.at % 1000 > 50 || a.beside > 0).after(a.task as u64 % 2 + 60)),
+    ("a slow pace", |a| {
+        busy_if(a.at % 1000 > 50 || a.beside > 0)
+            .after((a.task as u64 % 2 + 60).min(SIGNAL - 1 - a.at))
+    }),
 ];
 
 /// Checks each result against the record of attempts. `refused` is what a refused task should give.

@@ -108,13 +108,39 @@ pub(crate) struct Pace {
     waited: f64,
 }
 
-impl Pace {
-    pub(crate) fn new(patience: Duration) -> Self {
-        Pace { patience, speed: Speed::new(), ..Pace::default() }
-    }
-
+/// What a pace is told and asked. It is a trait object, so that only a program that calls
+/// `wait_out` links the algorithm and its floating point.
+pub(crate) trait AnyPace: Send + Sync {
     /// Who may start now. `other_waits` says that a task that isn't refused is ready to.
-    pub(crate) fn next(&self, other_waits: bool) -> Option<Turn> {
+    fn next(&self, other_waits: bool) -> Option<Turn>;
+
+    /// The task that `next` allowed has started.
+    fn started(&mut self, history: &mut History);
+
+    /// The task's attempt ended with anything but a refusal.
+    fn answered(&mut self, history: &mut History);
+
+    /// The task's attempt was refused. Gives whether the pace now holds it; if not, it settles.
+    fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool;
+
+    /// A task that the pace holds has ended for another reason.
+    fn withdraw(&mut self, history: &History);
+
+    /// A held task that must now settle with its refusal.
+    fn pop_given_up(&mut self) -> Option<usize>;
+
+    fn wait_ended(&mut self, wait: Wait);
+
+    /// A sleep to begin in place of any of its kind, or with `None` to drop.
+    fn pop_sleep(&mut self) -> Option<(Wait, Option<Duration>)>;
+
+    /// The gap between starts, how many attempts may run, and whether all starts are held.
+    #[cfg(any(feature = "tracing", test))]
+    fn state(&self) -> (Duration, usize, bool);
+}
+
+impl AnyPace for Pace {
+    fn next(&self, other_waits: bool) -> Option<Turn> {
         let is_full = self.running >= self.speed.at_once();
         let blocked = match self.phase {
             Phase::Open => is_full || self.sleeps.any_runs(&[Wait::Gap, Wait::Pause]),
@@ -135,8 +161,7 @@ impl Pace {
         if goes { Some(Turn::Refused(task)) } else { other }
     }
 
-    /// The task that `next` allowed has started.
-    pub(crate) fn started(&mut self, _task: usize, history: &mut History) {
+    fn started(&mut self, history: &mut History) {
         let was_held = self.held.remove(&(history.turn, history.serial)).is_some();
         self.starts += 1;
         self.running += 1;
@@ -157,8 +182,7 @@ impl Pace {
         self.keep_ticking();
     }
 
-    /// The task's attempt ended with anything but a refusal.
-    pub(crate) fn answered(&mut self, history: &mut History) {
+    fn answered(&mut self, history: &mut History) {
         self.attempt_ended(history);
         self.answers += 1;
         self.answered_since_start = true;
@@ -184,8 +208,7 @@ impl Pace {
         self.end_probes(&[Wait::Probe, Wait::Patience]);
     }
 
-    /// The task's attempt was refused. Gives whether the pace now holds it; if not, it settles.
-    pub(crate) fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool {
+    fn refused(&mut self, task: usize, history: &mut History, delay: Duration) -> bool {
         self.attempt_ended(history);
         self.stopwatch.refused(history.began);
         let is_open = self.phase == Phase::Open;
@@ -228,17 +251,15 @@ impl Pace {
         holds_task
     }
 
-    /// A task that the pace holds has ended for another reason.
-    pub(crate) fn withdraw(&mut self, _task: usize, history: &History) {
+    fn withdraw(&mut self, history: &History) {
         self.held.remove(&(history.turn, history.serial));
     }
 
-    /// A held task that must now settle with its refusal.
-    pub(crate) fn pop_given_up(&mut self) -> Option<usize> {
+    fn pop_given_up(&mut self) -> Option<usize> {
         Some(self.held.first_entry().filter(|_| self.phase == Phase::GivenUp)?.remove().0)
     }
 
-    pub(crate) fn wait_ended(&mut self, wait: Wait) {
+    fn wait_ended(&mut self, wait: Wait) {
         let length = self.sleeps.ended(wait);
         self.speed.gap_just_ended = wait == Wait::Gap;
         match wait {
@@ -258,15 +279,19 @@ impl Pace {
         }
     }
 
-    /// A sleep to begin in place of any of its kind, or with `None` to drop.
-    pub(crate) fn pop_sleep(&mut self) -> Option<(Wait, Option<Duration>)> {
+    fn pop_sleep(&mut self) -> Option<(Wait, Option<Duration>)> {
         self.sleeps.pop_change()
     }
 
-    /// The gap between starts, how many attempts may run, and whether all starts are held.
     #[cfg(any(feature = "tracing", test))]
-    pub(crate) fn state(&self) -> (Duration, usize, bool) {
+    fn state(&self) -> (Duration, usize, bool) {
         (sleeps::duration(self.speed.gap), self.speed.at_once(), self.phase != Phase::Open)
+    }
+}
+
+impl Pace {
+    pub(crate) fn new(patience: Duration) -> Self {
+        Pace { patience, speed: Speed::new(), ..Pace::default() }
     }
 
     fn attempt_ended(&mut self, history: &History) {

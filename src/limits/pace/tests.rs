@@ -33,7 +33,7 @@ impl Batch {
                 self.tasks.len() - 1
             }
         };
-        self.pace.started(task, &mut self.tasks[task]);
+        self.pace.started(&mut self.tasks[task]);
         Some(task)
     }
 
@@ -170,7 +170,7 @@ fn zero_patience_leaves_only_the_last_attempt() {
     batch.start();
     assert!(batch.refuse(0, YEAR));
     assert_eq!(batch.pace.next(false), Some(Turn::Refused(0)));
-    batch.pace.started(0, &mut batch.tasks[0]);
+    batch.pace.started(&mut batch.tasks[0]);
     assert!(!batch.refuse(0, YEAR));
 }
 
@@ -199,7 +199,7 @@ fn attempts_that_hang_make_room_in_the_end() {
 #[test]
 fn a_withdrawn_task_has_no_turn() {
     let mut batch = Batch::on_hold();
-    batch.pace.withdraw(0, &batch.tasks[0]);
+    batch.pace.withdraw(&batch.tasks[0]);
     batch.end(Wait::Probe);
     assert_eq!(batch.pace.next(false), Some(Turn::Refused(1)));
 }
