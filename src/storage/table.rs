@@ -16,18 +16,31 @@ impl<T> Table<T> {
     }
 
     #[inline]
+    fn has_place(&self, number: usize) -> bool {
+        number / PAGE < self.pages.len() && number % PAGE < self.pages[number / PAGE].len()
+    }
+
+    #[inline]
     pub(crate) fn get(&self, number: usize) -> Option<&T> {
-        self.pages.get(number / PAGE)?.get(number % PAGE)?.as_ref()
+        if self.has_place(number) {
+            self.pages[number / PAGE][number % PAGE].as_ref()
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub(crate) fn get_mut(&mut self, number: usize) -> Option<&mut T> {
-        self.pages.get_mut(number / PAGE)?.get_mut(number % PAGE)?.as_mut()
+        if self.has_place(number) {
+            self.pages[number / PAGE][number % PAGE].as_mut()
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, number: usize) -> Option<T> {
-        self.pages.get_mut(number / PAGE)?.get_mut(number % PAGE)?.take()
+        if self.has_place(number) { self.pages[number / PAGE][number % PAGE].take() } else { None }
     }
 
     #[inline]
@@ -38,7 +51,7 @@ impl<T> Table<T> {
     /// Where the value for `number` goes.
     #[inline]
     pub(crate) fn place(&mut self, number: usize) -> &mut Option<T> {
-        if self.pages.get(number / PAGE).is_none_or(|page| page.len() <= number % PAGE) {
+        if !self.has_place(number) {
             self.grow(number);
         }
         &mut self.pages[number / PAGE][number % PAGE]
@@ -61,24 +74,26 @@ impl<T> Table<T> {
 
     /// The lowest number from `from` on that has a value.
     pub(crate) fn next_number(&self, mut from: usize) -> Option<usize> {
-        loop {
-            match self.pages.get(from / PAGE)?.get(from % PAGE) {
-                Some(Some(_)) => return Some(from),
-                Some(None) => from += 1,
-                None => from += PAGE - from % PAGE,
+        while from / PAGE < self.pages.len() {
+            if !self.has_place(from) {
+                from += PAGE - from % PAGE;
+            } else if self.pages[from / PAGE][from % PAGE].is_none() {
+                from += 1;
+            } else {
+                return Some(from);
             }
         }
+        None
     }
 
     /// Frees the pages that are empty.
     pub(crate) fn trim(&mut self) {
         let mut used = 0;
-        for number in 0..self.pages.len() {
-            if self.pages[number].iter().any(Option::is_some) {
-                used = number + 1;
-            } else {
-                self.pages[number] = Vec::new();
+        while let Some(number) = self.next_number(used * PAGE) {
+            for empty in used..number / PAGE {
+                self.pages[empty] = Vec::new();
             }
+            used = number / PAGE + 1;
         }
         self.pages.truncate(used);
         self.pages.shrink_to_fit();
