@@ -7,11 +7,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 type Payload = Box<dyn Any + Send>;
 
-/// By reference, or a debug build would copy what `run` holds for every layer.
+/// By reference, so that the catching is compiled once and not for each closure.
 pub(super) fn catch<R>(run: impl FnOnce() -> R) -> Result<R, Payload> {
     let (mut run, mut output) = (Some(run), None);
-    catch_in(&mut || output = run.take().map(|run| run()))?;
-    Ok(output.expect("it has run"))
+    let caught = catch_in(&mut || {
+        if let Some(run) = run.take() {
+            output = Some(run());
+        }
+    });
+    match (caught, output) {
+        (Err(payload), _) => Err(payload),
+        (Ok(()), Some(output)) => Ok(output),
+        (Ok(()), None) => unreachable!("it has run"),
+    }
 }
 
 fn catch_in(run: &mut dyn FnMut()) -> Result<(), Payload> {
