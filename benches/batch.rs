@@ -106,7 +106,7 @@ fn print_rows(table: Table) {
         rows!(table, kind, task);
     }
 
-    let kind = &Kind::new("woken, one in five retried", at_random, Some(1.8), None);
+    let kind = &Kind::new("woken at random, one in five retried", at_random, Some(1.8), None);
     let factory = |id: usize| {
         let mut fails = id % 5 == 0;
         move || woken(&kind.reactor, id, std::mem::take(&mut fails))
@@ -116,7 +116,7 @@ fn print_rows(table: Table) {
     let peer = |id| factory(id).retry(policy).sleep(|_| future::ready(()));
     rows!(table, kind, ours: factory, |batch| batch.retries(1), peers: peer);
 
-    let kind = &Kind::new("woken, with a timeout", at_random, Some(3.0), None);
+    let kind = &Kind::new("woken at random, with a timeout", at_random, Some(3.0), None);
     let task = |id| woken(&kind.reactor, id, false);
     let ours = |id| task(id).map_err(TaskError::Failed);
     let peer = |id| tokio::time::timeout(TIMEOUT, task(id)).map(|ended| ended.unwrap_or(Err(408)));
