@@ -22,6 +22,7 @@ use crate::input::FromIter;
 use crate::outputs::Join;
 use crate::sync::Arc;
 use crate::task::Task;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::convert::Infallible;
 use core::pin::Pin;
@@ -89,9 +90,15 @@ where
     // The lock only keeps the workers `Send`: one task polls them all, so it never spins.
     let queue = Arc::new(SpinMutex::<_>::new(tasks.into_iter().fuse().enumerate()));
     let workers = iter::from_fn(move || {
-        let (first, queue) = (queue.lock().next()?, queue.clone());
-        let share = iter::once(first).chain(iter::from_fn(move || queue.lock().next()));
-        Some(serial(share.map(|(index, task)| task.start().map(move |output| (index, output)))))
+        // Boxed, or a worker would be as large as its task, and a debug build copies it many times.
+        let (mut first, queue) = (Some(Box::new(queue.lock().next()?)), queue.clone());
+        Some(serial(iter::from_fn(move || {
+            let (index, task) = match first.take() {
+                Some(first) => *first,
+                None => queue.lock().next()?,
+            };
+            Some(task.start().map(move |output| (index, output)))
+        })))
     });
     Pool { workers: parallel(workers.take(max.max(1))) }
 }
