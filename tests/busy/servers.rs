@@ -63,10 +63,23 @@ async fn neither_of_two_batches_on_one_server_starves() {
     }
 }
 
-/// On these nothing is lost, but one batch may get little until the other has ended.
+/// On some seeds of these, one batch gets little until the other has ended.
 fn is_hard_to_share(case: &Case) -> bool {
     let has_no_burst = matches!(case.profile.rate, RateLimit::Bucket { burst: 1, .. });
-    has_no_burst || case.profile.capacity[0].1 == 1 || case.profile.mean_latency() < 10.0
+    let is_brief = case.profile.mean_latency() < 10.0 && case.ideal_millis() < 4000.0;
+    has_no_burst || case.profile.capacity[0].1 == 1 || is_brief
+}
+
+/// With a constant latency, the first batch refills each place the moment that it is free.
+#[tokio::test(start_paused = true)]
+async fn a_latecomer_gets_its_turn_at_a_small_capacity() {
+    for capacity in 1..=4 {
+        let profile = Profile { service: 15..=15, ..Profile::fixed(capacity) };
+        let batches = vec![ms(0), ms(1500)];
+        let case = Case { seed: 0, profile, tasks: 2000, limit: 11, batches, always_refused: None };
+        let share = lesser_share(&case).await;
+        assert!(share >= 2.0 * LEAST_SHARE, "{share:.3} in {case:?}");
+    }
 }
 
 /// The first batch alone would keep these busy for longer than the second one's patience.

@@ -13,7 +13,10 @@
 //! 6. **Patience** runs from a refusal to the next answer. Then one last attempt decides for all.
 //! 7. **Pauses.** A batch that has met a limit pauses twice in each patience, for as long as a
 //!    probe may wait. So another batch gets an answer in time, however little room the server has.
+//! 8. **Openings.** It also leaves short openings between its starts. A refusal right after one
+//!    shows that another client took it, and the next ones are wide enough to give that one a turn.
 
+mod openings;
 mod sleeps;
 mod speed;
 mod stopwatch;
@@ -22,6 +25,7 @@ mod tests;
 
 use alloc::collections::BTreeMap;
 use core::time::Duration;
+use openings::Openings;
 pub(crate) use sleeps::Wait;
 use sleeps::{GRAIN, Sleeps};
 use speed::{CALM, LONGEST_GAP, ROUND, STREAK, Speed};
@@ -88,6 +92,7 @@ pub(crate) struct Pace {
     speed: Speed,
     stopwatch: Stopwatch,
     sleeps: Sleeps,
+    openings: Openings,
     /// The refused tasks, by turn and serial.
     held: BTreeMap<(u64, u64), (usize, History)>,
     starts: u64,
@@ -178,7 +183,9 @@ impl AnyPace for Pace {
         }
         let first = self.held.values().next();
         let favors = first.is_some_and(|(_, held)| held.is_favored() && held.turn <= self.starts);
-        self.sleeps.leave_gap(if favors { 2.0 * self.speed.gap } else { self.speed.gap });
+        let gap = if favors { 2.0 * self.speed.gap } else { self.speed.gap };
+        let opening = self.opening();
+        self.sleeps.leave_gap(gap + opening);
         self.keep_ticking();
     }
 
@@ -216,6 +223,9 @@ impl AnyPace for Pace {
         let leeway = 1.0 + 2.0 * self.usual_strikes * self.usual_strikes;
         let has_news = self.answers > core::mem::replace(&mut history.answers, self.answers);
         let blames_pace = !has_news || f64::from(history.strikes) + 1.0 <= UNLUCKY_STRIKES * leeway;
+        if blames_pace && self.speed.is_borne() {
+            self.openings.refused(history.serial);
+        }
         let last = core::mem::replace(&mut self.last_refused, (history.serial, self.answers));
         // Quick refusals arrive among earlier attempts' answers, and slow ones in any order.
         let in_a_row = history.serial == last.0 + 1 || self.answers == last.1;
@@ -308,6 +318,17 @@ impl Pace {
         let step = u64::from(SPACING + history.strikes % SPACING);
         history.turn = if history.strikes > 1 { last + step } else { self.starts };
         self.held.insert((history.turn, history.serial), (task, *history));
+    }
+
+    /// The seconds to leave free after the latest start, beyond its gap.
+    fn opening(&mut self) -> f64 {
+        self.openings.started(self.starts, self.running >= self.speed.at_once().max(2));
+        if !self.speed.is_at_a_limit() || self.phase != Phase::Open {
+            return 0.0;
+        }
+        self.openings
+            .after(self.starts, &self.speed, self.stopwatch.latency)
+            .min(self.longest_wait())
     }
 
     fn keep_ticking(&mut self) {

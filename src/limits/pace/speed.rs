@@ -14,7 +14,7 @@ const FIRST_STEP: f64 = 0.015;
 /// A step grows by this share of its square root: slowly while the limit is near, and then fast.
 const STEP_GROWTH: f64 = 2.5;
 /// The least that a cut slows the pace by, which leaves room for the server's other clients.
-const HEADROOM: f64 = 1.25;
+pub(super) const HEADROOM: f64 = 1.25;
 /// The share of starts that may be refused without a cut.
 const TOLERANCE: f64 = 0.125;
 /// How many refusals beyond that share bring a cut.
@@ -85,6 +85,15 @@ impl Speed {
 
     pub(super) fn was_cut(&self) -> bool {
         matches!(self.stage, Stage::Cut | Stage::Noise)
+    }
+
+    pub(super) fn is_at_a_limit(&self) -> bool {
+        self.stage == Stage::Cut
+    }
+
+    /// Whether the latest answers in a row, a few more than run at once, vouch for the pace.
+    pub(super) fn is_borne(&self) -> bool {
+        self.answers_in_a_row as f64 >= STREAK + self.at_once() as f64
     }
 
     pub(super) fn started(&mut self, serial: u64, running: usize) {

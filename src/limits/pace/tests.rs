@@ -286,6 +286,30 @@ fn a_batch_that_has_met_a_limit_pauses_for_longer_than_another_waits_to_probe() 
 }
 
 #[test]
+fn an_opening_that_was_taken_widens_the_next_ones_for_a_while() {
+    let mut speed = Speed::new();
+    speed.gap = 1.0;
+    let lengths = |refused, takes_last_place| {
+        let mut openings = Openings::default();
+        let lengths = (1..1000).map(|serial| {
+            openings.started(serial, takes_last_place);
+            let length = openings.after(serial, &speed, 4.0);
+            if serial == refused {
+                openings.refused(serial);
+            }
+            length
+        });
+        lengths.filter(|&length| length > 0.0).collect::<Vec<_>>()
+    };
+    // The first opening follows the first start.
+    let taken = lengths(2, false);
+    assert!(taken[1] > 30.0 && taken[2] < taken[1] && taken[40] < 1.1, "{taken:?}");
+    for untaken in [lengths(3, false), lengths(2, true)] {
+        assert!(untaken.iter().all(|&length| length == 1.0), "{untaken:?}");
+    }
+}
+
+#[test]
 fn a_last_attempt_that_is_slow_to_be_refused_still_decides() {
     let mut batch = Batch::on_hold();
     batch.end(Wait::Patience);
