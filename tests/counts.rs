@@ -38,7 +38,7 @@ impl Future for Uneven {
 
 #[test]
 fn a_million_tasks_allocate_in_proportion_to_the_limit() {
-    for limit in [16, 256, 4096] {
+    for limit in [1, 16, 256, 4096] {
         let batch = (0..1_000_000).map(flaky).try_all_bounded(limit).retries(1);
         let made = measure(|| assert_eq!(block_on(batch).unwrap().len(), 1_000_000)).count_total;
         assert!(made <= 2 * limit as u64 + 64, "{made} allocations at limit {limit}");
