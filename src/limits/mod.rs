@@ -187,7 +187,7 @@ impl Limits {
     }
 
     /// Forgets a key that is idle, and gives its number. This is left until no more can be taken,
-    /// so that a key keeps its pace from one task to the next.
+    /// so that a key keeps its pace from one task to the next. Call `bill` first.
     pub(crate) fn forget_idle_key(&mut self, sleeps: &mut dyn Sleeps) -> Option<usize> {
         loop {
             let number = self.idle_keys.pop()?;

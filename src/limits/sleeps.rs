@@ -60,9 +60,7 @@ impl Limits {
             lender.bill(|duration, loan| sleep(None, rate, duration, loan));
         }
         for number in self.unbilled.drain(..) {
-            // A key without rates of its own may have been forgotten since.
-            let Some(key) = self.keys.get_mut(number) else { continue };
-            for (rate, lender) in key.rates.iter_mut().enumerate() {
+            for (rate, lender) in self.keys[number].rates.iter_mut().enumerate() {
                 lender.bill(|duration, loan| sleep(Some(number), rate, duration, loan));
             }
         }

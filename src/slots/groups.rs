@@ -105,7 +105,7 @@ impl Groups {
     /// Whether there is something to do that no wake will announce.
     #[inline]
     pub(super) fn has_work(&self) -> bool {
-        self.turn.left != 0 || !self.queue.is_empty() || !self.unlisted.is_empty()
+        self.put_off().is_some() || !self.unlisted.is_empty()
     }
 
     /// Has the set poll a group, which then serves what was put off.
