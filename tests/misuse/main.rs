@@ -3,6 +3,8 @@
 //! Only our own phrases are compared, and not rustc's whole output, which changes with each release.
 
 mod cases;
+#[path = "../support/user_crate.rs"]
+mod user_crate;
 
 use std::path::Path;
 use std::process::Command;
@@ -30,19 +32,8 @@ const PRELUDE: &str = "
 
 /// A user's crate, without the default timer.
 fn create_project(project: &Path) {
-    let library = env!("CARGO_MANIFEST_DIR");
-    let manifest = format!(
-        r#"[package]
-        name = "misuse"
-        edition = "2024"
-        [workspace]
-        [dependencies]
-        futures = {{ version = "0.3", default-features = false }}
-        futures-settle = {{ path = {library:?}, default-features = false, features = ["std"] }}"#
-    );
-    fs::create_dir_all(project.join("src")).unwrap();
-    fs::write(project.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(Path::new(library).join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    let futures = r#"futures = { version = "0.3", default-features = false }"#;
+    user_crate::create(project, "misuse", &["std"], &[futures]);
 }
 
 /// Rustc's first error, without the lines that quote source code.

@@ -6,21 +6,11 @@ use std::process::Command;
 
 /// Checks `source` as the library of a user's crate, and gives rustc's errors.
 fn check(source: &str) -> Result<(), String> {
-    let library = env!("CARGO_MANIFEST_DIR");
     let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers");
-    let manifest = format!(
-        r#"[package]
-        name = "peers"
-        edition = "2024"
-        [workspace]
-        [dependencies]
-        backon = {{ version = "1", default-features = false }}
-        futures = {{ version = "0.3", default-features = false, features = ["alloc"] }}
-        futures-settle = {{ path = {library:?}, default-features = false }}"#
-    );
-    fs::create_dir_all(project.join("src")).unwrap();
-    fs::write(project.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(Path::new(library).join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    let backon = r#"backon = { version = "1", default-features = false }"#;
+    let futures =
+        r#"futures = { version = "0.3", default-features = false, features = ["alloc"] }"#;
+    crate::user_crate::create(&project, "peers", &[], &[backon, futures]);
     fs::write(project.join("src/lib.rs"), source).unwrap();
 
     let mut cargo = Command::new(env!("CARGO"));

@@ -3,6 +3,8 @@
 //! A failure after a dependency update may mean that the peer has changed: correct the page.
 
 mod compile_errors;
+#[path = "../support/user_crate.rs"]
+mod user_crate;
 
 use backon::{BackoffBuilder, ConstantBuilder, ExponentialBuilder, Retryable};
 use futures::channel::oneshot;
