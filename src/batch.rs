@@ -1,6 +1,6 @@
 use crate::chain::misuse::HasTimer;
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
-use crate::engine::Stage;
+use crate::engine::Life;
 use crate::outputs::Output;
 use core::pin::Pin;
 use core::task::{Context, Poll};
@@ -68,7 +68,7 @@ pin_project! {
     // Options move the batch, so this keeps them from one that has been polled.
     #[project(!Unpin)]
     pub struct Batch<P: Parts> {
-        stage: Stage<P, StoreOf<P>>,
+        life: Life<P, StoreOf<P>>,
     }
 }
 
@@ -78,8 +78,8 @@ impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> Future for Batch<P> {
     type Output = <P::Output as Output>::Whole<OkOf<P>, ErrOf<P>, P::Halts>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let stage = self.project().stage;
-        let polled = stage.poll(StoreOf::<P>::default, |engine| {
+        let life = self.project().life;
+        let polled = life.poll(StoreOf::<P>::default, |engine| {
             engine.advance(cx, true, |_| false);
             let tasks = engine.tasks_mut();
             if tasks.is_finished() {
@@ -90,31 +90,31 @@ impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> Future for Batch<P> {
         });
         let polled = polled.expect("`Batch` polled after it completed or panicked");
         let Some((results, stopped)) = polled else { return Poll::Pending };
-        stage.end();
+        life.end();
         Poll::Ready(P::Output::finish::<_, _, P::Halts>(results, stopped))
     }
 }
 
 impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> FusedFuture for Batch<P> {
     fn is_terminated(&self) -> bool {
-        matches!(self.stage, Stage::Ended)
+        matches!(self.life, Life::Ended)
     }
 }
 
 impl<P: Parts> fmt::Debug for Batch<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Batch").field(&self.stage).finish()
+        f.debug_tuple("Batch").field(&self.life).finish()
     }
 }
 
 impl<P: Parts> Batch<P> {
     pub(crate) fn new(setup: SetupOf<P>) -> Self {
-        Self { stage: Stage::Unpolled(setup) }
+        Self { life: Life::Unpolled(setup) }
     }
 
     pub(crate) fn into_setup(self) -> SetupOf<P> {
-        match self.stage {
-            Stage::Unpolled(setup) => setup,
+        match self.life {
+            Life::Unpolled(setup) => setup,
             _ => moved_after_a_poll(),
         }
     }

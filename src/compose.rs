@@ -15,8 +15,7 @@
 //! ```
 
 use crate::batch::Batch;
-use crate::chain::Like;
-use crate::chain::with::NoOptions;
+use crate::chain::{Like, NoOptions};
 use crate::ext::IteratorExt;
 use crate::input::FromIter;
 use crate::outputs::Join;

@@ -2,8 +2,7 @@
 
 use crate::batch::Batch;
 use crate::chain::misuse::{CloneForEachAttempt, IsResult};
-use crate::chain::with::NoOptions;
-use crate::chain::{Like, Settings, Setup};
+use crate::chain::{Like, NoOptions, Settings, Setup};
 use crate::input::{FromIter, FromStream};
 use crate::outputs::{Join, Output, Settle, Single, TryAll};
 use crate::task::{ItemTask, Task};

@@ -1,12 +1,11 @@
 //! A yes or no in a chain's type.
 
-use core::pin::Pin;
-
 pub trait Flag {
     const ON: bool;
 
     /// `A` for yes, and `B` for no.
     type Either<A, B>;
+    type If<A: Flag, B: Flag>: Flag;
 
     fn either<T, A, B>(
         value: T,
@@ -14,9 +13,9 @@ pub trait Flag {
         no: impl FnOnce(T) -> B,
     ) -> Self::Either<A, B>;
 
-    fn into_yes<A, B>(either: Self::Either<A, B>) -> Option<A>;
+    fn if_on<T>(value: &Self::Either<T, ()>) -> Option<&T>;
 
-    fn if_yes<A, B>(either: Pin<&mut Self::Either<A, B>>) -> Option<Pin<&mut A>>;
+    fn if_on_mut<T>(value: &mut Self::Either<T, ()>) -> Option<&mut T>;
 }
 
 pub enum Yes {}
@@ -26,17 +25,21 @@ impl Flag for Yes {
     const ON: bool = true;
 
     type Either<A, B> = A;
+    type If<A: Flag, B: Flag> = A;
 
+    #[inline]
     fn either<T, A, B>(value: T, yes: impl FnOnce(T) -> A, _: impl FnOnce(T) -> B) -> A {
         yes(value)
     }
 
-    fn into_yes<A, B>(either: A) -> Option<A> {
-        Some(either)
+    #[inline]
+    fn if_on<T>(value: &T) -> Option<&T> {
+        Some(value)
     }
 
-    fn if_yes<A, B>(either: Pin<&mut A>) -> Option<Pin<&mut A>> {
-        Some(either)
+    #[inline]
+    fn if_on_mut<T>(value: &mut T) -> Option<&mut T> {
+        Some(value)
     }
 }
 
@@ -44,16 +47,55 @@ impl Flag for No {
     const ON: bool = false;
 
     type Either<A, B> = B;
+    type If<A: Flag, B: Flag> = B;
 
+    #[inline]
     fn either<T, A, B>(value: T, _: impl FnOnce(T) -> A, no: impl FnOnce(T) -> B) -> B {
         no(value)
     }
 
-    fn into_yes<A, B>(_: B) -> Option<A> {
+    #[inline]
+    fn if_on<T>(_: &()) -> Option<&T> {
         None
     }
 
-    fn if_yes<A, B>(_: Pin<&mut B>) -> Option<Pin<&mut A>> {
+    #[inline]
+    fn if_on_mut<T>(_: &mut ()) -> Option<&mut T> {
         None
+    }
+}
+
+/// A `T` if the flag is on. If it is off, `T` takes no room, links no code, and needn't be `Send`.
+///
+/// It derefs to the `T`, which is for code behind `if F::ON`.
+pub(crate) struct IfOn<F: Flag, T>(F::Either<T, ()>);
+
+impl<F: Flag, T> IfOn<F, T> {
+    #[inline]
+    pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
+        Self(F::either(make, |make| make(), drop))
+    }
+
+    #[inline]
+    pub(crate) fn get(&mut self) -> Option<&mut T> {
+        F::if_on_mut::<T>(&mut self.0)
+    }
+}
+
+impl<F: Flag, T> core::ops::Deref for IfOn<F, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        let Some(value) = F::if_on::<T>(&self.0) else { unreachable!("the flag is off") };
+        value
+    }
+}
+
+impl<F: Flag, T> core::ops::DerefMut for IfOn<F, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        let Some(value) = self.get() else { unreachable!("the flag is off") };
+        value
     }
 }

@@ -19,6 +19,9 @@ pub trait Input {
     /// Called once, at the first poll.
     fn begin(&mut self) {}
 
+    /// Called on a cancel if it `DRAINS`: the tasks that are left then come in input order.
+    fn unsort(&mut self) {}
+
     /// The index of the next task, given how many were `taken` before it.
     #[inline]
     fn next_index(&self, taken: usize) -> usize {
@@ -86,6 +89,10 @@ impl<I: Iterator<Item = T>, T, F: FnMut(usize) -> K, K: Ord> Input for ByPriorit
             self.last_to_first.push(task);
         }
         self.last_to_first.sort_by_cached_key(|&(index, _)| ((self.key)(index), Reverse(index)));
+    }
+
+    fn unsort(&mut self) {
+        self.last_to_first.sort_by_cached_key(|&(index, _)| Reverse(index));
     }
 
     fn next_index(&self, taken: usize) -> usize {

@@ -1,59 +1,73 @@
 //! How a task becomes an attempt, and what is kept of it.
 
-use crate::task::{HasItem, IsItem, Repeatable, Task};
-use core::convert::Infallible;
+use crate::flag::{Flag, No, Yes};
+use crate::task::{HasItem, Repeatable, Task};
 use core::marker::PhantomData;
 
 /// What a batch keeps of a task once it has started. See [`chain`](crate::chain) for why the types
 /// stand apart from [`Launch`].
 pub trait Keeps {
-    type Kept<T>;
-    /// A value or an error as the caller gets it.
-    type With<X>;
+    type Kind;
+    /// Whether a task outlives the start of its first attempt.
+    type KeepsTask: Flag;
+    /// A value and an error as the caller gets them.
+    type Ok<V>;
+    type Err<E>;
     /// What this becomes once the chain retries.
     type Retrying: Keeps;
 }
 
-/// How a task `T` becomes an attempt `F`.
+/// How a task `T` becomes an attempt `F`. Tasks go by reference, since they may be large.
 pub trait Launch<T, F>: Keeps {
-    fn first_attempt(task: T, kept: &mut Option<Self::Kept<T>>) -> F;
+    /// As in [`Task`].
+    const MAY_BE_ERROR: bool;
 
-    fn next_attempt(kept: &mut Self::Kept<T>) -> F;
+    fn take_error(task: &mut Option<T>) -> Option<F::Output>
+    where
+        F: Future;
 
-    /// For a task that will never start.
-    fn keep(task: T) -> Option<Self::Kept<T>>;
+    fn start(task: &mut Option<T>) -> F;
 
+    /// Drops what is left of the task, or gives its item back with the result.
     fn hand_back<V, E>(
-        kept: Option<Self::Kept<T>>,
+        task: Option<&mut Option<T>>,
         result: Result<V, E>,
-    ) -> Result<Self::With<V>, Self::With<E>>;
+    ) -> Result<Self::Ok<V>, Self::Err<E>>;
 }
 
 /// A task is used up by its only attempt.
 pub struct Once<K>(PhantomData<fn(K)>);
 
 impl<K> Keeps for Once<K> {
-    type Kept<T> = Infallible;
-    type With<X> = X;
+    type Kind = K;
+    type KeepsTask = No;
+    type Ok<V> = V;
+    type Err<E> = E;
     type Retrying = Again<K>;
 }
 
 impl<K, T: Task<K, Future = F>, F> Launch<T, F> for Once<K> {
+    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
+
+    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
+    where
+        F: Future,
+    {
+        T::take_error(task)
+    }
+
     #[inline]
-    fn first_attempt(task: T, _: &mut Option<Infallible>) -> F {
+    fn start(task: &mut Option<T>) -> F {
+        let Some(task) = task.take() else { unreachable!("it starts only once") };
         task.start()
     }
 
-    fn next_attempt(kept: &mut Infallible) -> F {
-        match *kept {}
-    }
-
-    fn keep(_: T) -> Option<Infallible> {
-        None
-    }
-
     #[inline]
-    fn hand_back<V, E>(_: Option<Infallible>, result: Result<V, E>) -> Result<V, E> {
+    fn hand_back<V, E>(task: Option<&mut Option<T>>, result: Result<V, E>) -> Result<V, E> {
+        // A destructor that panics after the return value is built would leak that.
+        if let Some(task) = task {
+            *task = None;
+        }
         result
     }
 }
@@ -62,64 +76,74 @@ impl<K, T: Task<K, Future = F>, F> Launch<T, F> for Once<K> {
 pub struct Again<K>(PhantomData<fn(K)>);
 
 impl<K> Keeps for Again<K> {
-    type Kept<T> = T;
-    type With<X> = X;
+    type Kind = K;
+    type KeepsTask = Yes;
+    type Ok<V> = V;
+    type Err<E> = E;
     type Retrying = Self;
 }
 
 impl<K, T: Repeatable<K, F>, F> Launch<T, F> for Again<K> {
-    #[inline]
-    fn first_attempt(task: T, kept: &mut Option<T>) -> F {
-        kept.insert(task).start_again()
+    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
+
+    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
+    where
+        F: Future,
+    {
+        T::take_error(task)
     }
 
     #[inline]
-    fn next_attempt(kept: &mut T) -> F {
-        kept.start_again()
-    }
-
-    fn keep(task: T) -> Option<T> {
-        Some(task)
+    fn start(task: &mut Option<T>) -> F {
+        let Some(task) = task else { unreachable!("a task is kept until it settles") };
+        task.start_again()
     }
 
     #[inline]
-    fn hand_back<V, E>(kept: Option<T>, result: Result<V, E>) -> Result<V, E> {
-        // A destructor that panics after the return value is built would leak that.
-        drop(kept);
-        result
+    fn hand_back<V, E>(task: Option<&mut Option<T>>, result: Result<V, E>) -> Result<V, E> {
+        Once::<K>::hand_back(task, result)
     }
 }
 
-/// As [`Again`], and its item `I` then goes with its result.
-pub struct AgainWithItem<I>(PhantomData<fn(I) -> I>);
+/// As [`Again`], and its item then goes with its result: as an `I` with a value, and as a `J` with
+/// an error.
+pub struct AgainWithItem<K, I, J>(PhantomData<fn(K, I, J) -> (I, J)>);
 
-impl<I> Keeps for AgainWithItem<I> {
-    type Kept<T> = T;
-    type With<X> = (I, X);
+impl<K, I, J> Keeps for AgainWithItem<K, I, J> {
+    type Kind = K;
+    type KeepsTask = Yes;
+    type Ok<V> = (I, V);
+    type Err<E> = (J, E);
     type Retrying = Self;
 }
 
-impl<I, T: Repeatable<IsItem, F> + HasItem<Item = I>, F> Launch<T, F> for AgainWithItem<I> {
-    #[inline]
-    fn first_attempt(task: T, kept: &mut Option<T>) -> F {
-        Again::<IsItem>::first_attempt(task, kept)
+impl<K, I, J, T, F> Launch<T, F> for AgainWithItem<K, I, J>
+where
+    T: Repeatable<K, F> + HasItem<Item = I, WithError = J>,
+{
+    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
+
+    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
+    where
+        F: Future,
+    {
+        T::take_error(task)
     }
 
     #[inline]
-    fn next_attempt(kept: &mut T) -> F {
-        kept.start_again()
-    }
-
-    fn keep(task: T) -> Option<T> {
-        Some(task)
+    fn start(task: &mut Option<T>) -> F {
+        Again::<K>::start(task)
     }
 
     #[inline]
-    fn hand_back<V, E>(kept: Option<T>, result: Result<V, E>) -> Result<(I, V), (I, E)> {
-        let item = kept.expect("a task is kept until it settles").into_item();
+    fn hand_back<V, E>(
+        task: Option<&mut Option<T>>,
+        result: Result<V, E>,
+    ) -> Result<(I, V), (J, E)> {
+        let item = task.and_then(Option::take).map(T::into_item);
         match result {
-            Ok(value) => Ok((item, value)),
-            Err(error) => Err((item, error)),
+            Ok(value) => Ok((item.expect("a task is kept until it settles"), value)),
+            Err(error) => Err((T::with_error(item), error)),
         }
     }
 }
@@ -140,4 +164,7 @@ impl<K, T: Repeatable<K, F>, F> CanRetry<T, F> for Once<K> {}
 impl<K, T: Repeatable<K, F>, F> CanRetry<T, F> for Again<K> {}
 
 #[diagnostic::do_not_recommend]
-impl<I, T: Repeatable<IsItem, F> + HasItem<Item = I>, F> CanRetry<T, F> for AgainWithItem<I> {}
+impl<K, I, J, T, F> CanRetry<T, F> for AgainWithItem<K, I, J> where
+    T: Repeatable<K, F> + HasItem<Item = I, WithError = J>
+{
+}

@@ -1,7 +1,7 @@
 //! A batch as a stream of results.
 
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
-use crate::engine::{Engine, Stage};
+use crate::engine::{Engine, Life};
 use crate::flag::Flag;
 use crate::input::Input;
 use crate::outputs::{Order, Settled, Window};
@@ -36,7 +36,7 @@ use futures::stream::{FusedStream, Stream};
 /// that panics. After its end it keeps giving `None`.
 #[must_use = "a stream does nothing until it is polled"]
 pub struct BatchStream<P: Parts> {
-    stage: Stage<P, WindowOf<P>>,
+    life: Life<P, WindowOf<P>>,
     order: Order,
     window: usize,
     /// How often in a row a result was kept back, so that late attempts could be timed out first.
@@ -55,7 +55,7 @@ impl<P: Parts> Unpin for BatchStream<P> {}
 impl<P: Parts> BatchStream<P> {
     pub(crate) fn new(setup: SetupOf<P>, order: Order, window: usize) -> Self {
         Self {
-            stage: Stage::Unpolled(setup),
+            life: Life::Unpolled(setup),
             order,
             window,
             kept_back: 0,
@@ -84,7 +84,7 @@ impl<P: Chain> BatchStream<P> {
     #[inline]
     pub(crate) fn drive<R>(&mut self, poll: impl FnOnce(&mut StreamEngine<P>) -> R) -> Option<R> {
         let window = || Window::new(self.order, self.window);
-        let polled = self.stage.poll(window, |engine| {
+        let polled = self.life.poll(window, |engine| {
             let polled = poll(engine);
             if P::Halts::ON {
                 self.stopped = engine.tasks().is_halted();
@@ -99,7 +99,7 @@ impl<P: Chain> BatchStream<P> {
 pub(crate) fn suspend<P: Chain>(engine: &mut StreamEngine<P>, cx: &Context<'_>) {
     let tasks = engine.tasks_mut();
     tasks.results.look_next_time();
-    let unyielded = tasks.results.outstanding(tasks.taken);
+    let unyielded = tasks.results.outstanding(tasks.intake.taken);
     engine.suspend(cx, Some(unyielded));
 }
 
@@ -111,32 +111,31 @@ impl<P: Chain> Stream for BatchStream<P> {
         // The result is taken last: passing it through closures costs more than running its task.
         let mut kept_back = self.kept_back;
         let news = self.drive(|engine| poll_news(engine, &mut kept_back, cx));
-        if P::Timed::ON {
+        if P::Timeouts::ON {
             self.kept_back = kept_back;
         }
         if news == Some(Poll::Pending) {
             return Poll::Pending;
         }
-        match self.stage.engine_mut().map(|engine| &mut engine.tasks_mut().results) {
+        match self.life.engine_mut().map(|engine| &mut engine.tasks_mut().results) {
             Some(window) if window.has_next() => Poll::Ready(window.pop()),
             _ => {
                 self.ended = true;
-                self.stage.end();
+                self.life.end();
                 Poll::Ready(None)
             }
         }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let (outstanding, input) = match (&self.stage, self.stage.engine().map(Engine::tasks)) {
-            (Stage::Unpolled(setup), _) => (0, Some(&setup.input)),
-            (_, Some(tasks)) => (
-                tasks.results.outstanding(tasks.taken),
-                (!tasks.is_closed()).then_some(&tasks.input),
-            ),
-            (_, None) => (0, None),
+        let (outstanding, (at_least, at_most)) = match (&self.life, self.life.engine()) {
+            (Life::Unpolled(setup), _) => (0, setup.input.size_hint()),
+            (_, Some(engine)) => {
+                let tasks = engine.tasks();
+                (tasks.results.outstanding(tasks.intake.taken), tasks.size_hint())
+            }
+            (_, None) => (0, (0, Some(0))),
         };
-        let (at_least, at_most) = input.map_or((0, Some(0)), Input::size_hint);
         // A signal may leave any of the rest in the input.
         let at_least = if P::Halts::ON { 0 } else { at_least };
         (
@@ -157,7 +156,7 @@ fn poll_news<P: Chain>(
     if !engine.must_yield() {
         let tasks = engine.tasks_mut();
         if !tasks.is_finished() {
-            tasks.results.keep_in_step(tasks.taken, tasks.unsettled);
+            tasks.results.keep_in_step(tasks.intake.taken, tasks.intake.unsettled);
             // A refusal or a failure among the woken attempts may change who starts next.
             let look = P::Paced::ON || tasks.results.should_look();
             engine.advance(cx, look, Window::has_next);
@@ -165,7 +164,7 @@ fn poll_news<P: Chain>(
         let tasks = engine.tasks();
         // Or an attempt could outlive its deadline for as long as the consumer takes over a result.
         // Each takes one poll, and the bound is for those that keep coming late.
-        if P::Timed::ON && tasks.has_late() && *kept_back <= tasks.results.outstanding(tasks.taken)
+        if P::Timeouts::ON && tasks.has_late() && *kept_back <= tasks.results.outstanding(tasks.intake.taken)
         {
             *kept_back += 1;
         } else if tasks.results.has_next() || tasks.is_finished() {
@@ -179,12 +178,12 @@ fn poll_news<P: Chain>(
 
 impl<P: Chain> FusedStream for BatchStream<P> {
     fn is_terminated(&self) -> bool {
-        matches!(self.stage, Stage::Ended)
+        matches!(self.life, Life::Ended)
     }
 }
 
 impl<P: Parts> fmt::Debug for BatchStream<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("BatchStream").field(&self.stage).finish()
+        f.debug_tuple("BatchStream").field(&self.life).finish()
     }
 }

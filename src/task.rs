@@ -9,21 +9,30 @@ use core::marker::PhantomData;
     label = "a task is a future, or a closure without arguments that returns one",
     note = "map each item to a task first: `.map_task(|item| work(item))`"
 )]
-pub trait Task<Kind> {
+pub trait Task<Kind>: Sized {
     type Future: Future<Output = Self::Output>;
     type Output;
+
+    /// Whether an error of the input may stand in its place.
+    const MAY_BE_ERROR: bool = false;
+
+    /// Takes that error out, as the output that the task settles with.
+    fn take_error(_task: &mut Option<Self>) -> Option<<Self::Future as Future>::Output> {
+        None
+    }
 
     fn start(self) -> Self::Future;
 }
 
 /// A task that can be started more than once.
-pub trait Repeatable<Kind, F> {
+pub trait Repeatable<Kind, F>: Task<Kind, Future = F> {
     fn start_again(&mut self) -> F;
 }
 
 pub enum IsFuture {}
 pub enum IsFactory {}
 pub enum IsItem {}
+pub enum IsItemOrError {}
 
 impl<F: Future> Task<IsFuture> for F {
     type Future = F;
@@ -45,7 +54,7 @@ impl<T: FnOnce() -> F, F: Future> Task<IsFactory> for T {
     }
 }
 
-impl<T: FnMut() -> F, F> Repeatable<IsFactory, F> for T {
+impl<T: FnMut() -> F, F: Future> Repeatable<IsFactory, F> for T {
     #[inline]
     fn start_again(&mut self) -> F {
         self()
@@ -76,7 +85,7 @@ impl<I, W: FnOnce(I) -> F, F: Future> Task<IsItem> for ItemTask<I, W, F> {
     }
 }
 
-impl<I: Clone, W: FnOnce(I) -> F + Clone, F> Repeatable<IsItem, F> for ItemTask<I, W, F> {
+impl<I: Clone, W: FnOnce(I) -> F + Clone, F: Future> Repeatable<IsItem, F> for ItemTask<I, W, F> {
     #[inline]
     fn start_again(&mut self) -> F {
         self.work.clone()(self.item.clone())
@@ -90,15 +99,21 @@ impl<I: Clone, W: FnOnce(I) -> F + Clone, F> Repeatable<IsItem, F> for ItemTask<
 )]
 pub trait HasItem {
     type Item;
+    /// The item as it goes with an error.
+    type WithError;
 
     fn item(&self) -> &Self::Item;
 
     fn into_item(self) -> Self::Item;
+
+    /// `item` is `None` for an error of the input.
+    fn with_error(item: Option<Self::Item>) -> Self::WithError;
 }
 
 #[diagnostic::do_not_recommend]
 impl<I, W, F> HasItem for ItemTask<I, W, F> {
     type Item = I;
+    type WithError = I;
 
     fn item(&self) -> &I {
         &self.item
@@ -107,5 +122,62 @@ impl<I, W, F> HasItem for ItemTask<I, W, F> {
     fn into_item(self) -> I {
         drop(self.work);
         self.item
+    }
+
+    fn with_error(item: Option<I>) -> I {
+        item.expect("this input has no errors")
+    }
+}
+
+/// A task from `try_map_task`, or the input's error in its place. Only the first kind ever starts.
+pub struct ItemOrError<I, W, F, E>(pub(crate) Result<ItemTask<I, W, F>, E>);
+
+const SETTLED: &str = "an error settles as it is taken";
+
+impl<I, W: FnOnce(I) -> F, F, V, E> Task<IsItemOrError> for ItemOrError<I, W, F, E>
+where
+    F: Future<Output = Result<V, E>>,
+{
+    type Future = F;
+    type Output = Result<V, E>;
+
+    const MAY_BE_ERROR: bool = true;
+
+    fn take_error(task: &mut Option<Self>) -> Option<Result<V, E>> {
+        task.take_if(|task| task.0.is_err())?.0.err().map(Err)
+    }
+
+    #[inline]
+    fn start(self) -> F {
+        self.0.ok().expect(SETTLED).start()
+    }
+}
+
+impl<I: Clone, W: FnOnce(I) -> F + Clone, F, V, E> Repeatable<IsItemOrError, F>
+    for ItemOrError<I, W, F, E>
+where
+    F: Future<Output = Result<V, E>>,
+{
+    #[inline]
+    fn start_again(&mut self) -> F {
+        self.0.as_mut().ok().expect(SETTLED).start_again()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<I, W, F, E> HasItem for ItemOrError<I, W, F, E> {
+    type Item = I;
+    type WithError = Option<I>;
+
+    fn item(&self) -> &I {
+        self.0.as_ref().ok().expect(SETTLED).item()
+    }
+
+    fn into_item(self) -> I {
+        self.0.ok().expect(SETTLED).into_item()
+    }
+
+    fn with_error(item: Option<I>) -> Option<I> {
+        item
     }
 }

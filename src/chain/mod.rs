@@ -12,57 +12,24 @@
 //! - A method returns `impl Like<…>`. That is a `Chain` by declaration, with nothing left to prove.
 
 pub(crate) mod misuse;
+#[macro_use]
+mod parts;
 mod setup;
 pub(crate) mod with;
 
+pub(crate) use parts::{Like, NoOptions, Parts};
 pub(crate) use setup::{Settings, Setup, SetupOf};
 
-use crate::flag::Flag;
-use crate::hooks::{
-    measures::Measure, observers::Observer, permits::Permits, rules::Rule, signals::Signals,
-};
+use crate::hooks::{measures::Measure, observers::Observer, permits::Permits, rules::Rule};
+use crate::hooks::signals::Signals;
 use crate::input::Input;
 use crate::launch::{Keeps, Launch};
 use crate::outputs::Output;
 use crate::timer::Timer;
 
-/// The types that a batch stores.
-pub trait Parts {
-    type Input;
-    type Task;
-    type Launch: Keeps;
-    type Attempt;
-    type Value;
-    type Error;
-    type Output: Output;
-
-    type Timer;
-    type Sleep;
-    type Rules;
-    type Observers;
-    type Signals;
-    type Measures;
-    type Permits;
-    type Permit;
-
-    /// `retries` has been called.
-    type Retries: Flag;
-    /// An option uses the timer.
-    type Timed: Flag;
-    /// A task may have to wait before its first attempt.
-    type Paced: Flag;
-    /// `limit_per_key` has been called.
-    type Keyed: Flag;
-    /// There is a stop option.
-    type Stops: Flag;
-    /// There is a stop option or a cancel.
-    type Halts: Flag;
-}
-
-pub(crate) type KeptOf<P> = <<P as Parts>::Launch as Keeps>::Kept<<P as Parts>::Task>;
 /// A value and an error as the caller gets them: with the item, if that was asked for.
-pub(crate) type OkOf<P> = <<P as Parts>::Launch as Keeps>::With<<P as Parts>::Value>;
-pub(crate) type ErrOf<P> = <<P as Parts>::Launch as Keeps>::With<<P as Parts>::Error>;
+pub(crate) type OkOf<P> = <<P as Parts>::Launch as Keeps>::Ok<<P as Parts>::Value>;
+pub(crate) type ErrOf<P> = <<P as Parts>::Launch as Keeps>::Err<<P as Parts>::Error>;
 pub(crate) type ResultOf<P> = Result<<P as Parts>::Value, <P as Parts>::Error>;
 
 /// Parts that fit together.
@@ -98,33 +65,3 @@ where
     P::Permits: Permits<P::Permit>,
 {
 }
-
-/// The same parts as `P`, known to fit together.
-pub trait Like<P: Parts>:
-    Chain<
-        Input = P::Input,
-        Task = P::Task,
-        Launch = P::Launch,
-        Attempt = P::Attempt,
-        Value = P::Value,
-        Error = P::Error,
-        Output = P::Output,
-        Timer = P::Timer,
-        Sleep = P::Sleep,
-        Rules = P::Rules,
-        Observers = P::Observers,
-        Signals = P::Signals,
-        Measures = P::Measures,
-        Permits = P::Permits,
-        Permit = P::Permit,
-        Retries = P::Retries,
-        Timed = P::Timed,
-        Paced = P::Paced,
-        Keyed = P::Keyed,
-        Stops = P::Stops,
-        Halts = P::Halts,
-    >
-{
-}
-
-impl<P: Chain> Like<P> for P {}

@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     pub(crate) attempt_timeout: Option<Duration>,
     pub(crate) task_timeout: Option<Duration>,
     pub(crate) most_failures: Option<NonZeroUsize>,
+    pub(crate) most_failures_in_a_row: Option<NonZeroUsize>,
     pub(crate) pacing: Option<Box<Pacing>>,
 }
 

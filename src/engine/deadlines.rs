@@ -5,7 +5,7 @@ use crate::limits::{Due, SleepId, Sleeps};
 use crate::storage::Table;
 use core::time::Duration;
 
-/// A list of slots or of tasks, by number, from the oldest to the newest.
+/// A list of tasks, by id, from the oldest to the newest.
 pub(super) struct Deadlines {
     timeout: Option<Duration>,
     links: Table<Link>,
@@ -23,6 +23,7 @@ struct Link {
 }
 
 impl Deadlines {
+    #[inline]
     pub(super) fn new(timeout: Option<Duration>) -> Self {
         Self { timeout, links: Table::new(), oldest: None, newest: None, passed: None }
     }
@@ -38,22 +39,22 @@ impl Deadlines {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, number: usize) {
+    pub(super) fn add(&mut self, id: usize) {
         if self.timeout.is_none_or(|timeout| timeout.is_zero()) {
             return;
         }
-        let older = self.newest.replace(number);
-        self.links.insert(number, Link { older, newer: None, sleep: None });
+        let older = self.newest.replace(id);
+        self.links.insert(id, Link { older, newer: None, sleep: None });
         match older {
-            Some(older) => self.links[older].newer = Some(number),
-            None => self.oldest = Some(number),
+            Some(older) => self.links[older].newer = Some(id),
+            None => self.oldest = Some(id),
         }
     }
 
     /// Drops the sleep too, unless a neighbour shares it.
     #[inline]
-    pub(super) fn remove(&mut self, number: usize, sleeps: &mut dyn Sleeps) {
-        let Some(Link { older, newer, sleep }) = self.links.remove(number) else { return };
+    pub(super) fn remove(&mut self, id: usize, sleeps: &mut dyn Sleeps) {
+        let Some(Link { older, newer, sleep }) = self.links.remove(id) else { return };
         let mut shared = false;
         match older.map(|older| &mut self.links[older]) {
             Some(link) => (link.newer, shared) = (newer, link.sleep == sleep),
@@ -83,9 +84,9 @@ impl Deadlines {
         self.passed = self.passed.max(Some(sleep));
     }
 
-    pub(super) fn is_late(&self, number: usize) -> bool {
+    pub(super) fn is_late(&self, id: usize) -> bool {
         let has_passed = |link: &Link| link.sleep.is_some() && link.sleep <= self.passed;
-        self.is_zero() || self.links.get(number).is_some_and(has_passed)
+        self.is_zero() || self.links.get(id).is_some_and(has_passed)
     }
 
     pub(super) fn first_late(&self) -> Option<usize> {

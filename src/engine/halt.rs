@@ -1,41 +1,55 @@
 //! Ending early: on a stop, on a cancel, and when the batch is dropped.
 
-use super::records::{Started, Waiting};
-use super::tasks::{Supply, Tasks};
-use super::{State, trace};
-use crate::chain::{Chain, ErrOf, KeptOf, OkOf, Parts};
+use super::task::Phase;
+use super::{Round, Tasks, trace};
+use crate::chain::{Chain, ErrOf, OkOf};
 use crate::error::Interrupted::Cancelled;
-use crate::flag::Flag;
 use crate::hooks::permits::Permits;
-use crate::hooks::signals::Halt;
+use crate::hooks::signals::{Halt, Signals};
 use crate::input::Input;
 use crate::launch::Launch;
 use crate::outputs::Store;
-use alloc::vec::Vec;
+use crate::storage::Table;
+use alloc::collections::BinaryHeap;
+use core::cmp::Reverse;
 use core::mem;
+use core::task::{Context, Waker};
 
-/// Tasks that are cut short, each with its error.
-struct Ended<P: Parts> {
-    tasks: Vec<Option<(Started<KeptOf<P>>, P::Error)>>,
-    /// Each one's index and position. Sorting these needn't be compiled for each chain.
-    order: Vec<(usize, usize)>,
+pub(super) struct Halts<S> {
+    signals: S,
+    pub(super) now: Halt,
+    /// The halt that has been acted on.
+    obeyed: Halt,
 }
 
-impl<P: Parts> Ended<P> {
-    fn push(&mut self, task: Started<KeptOf<P>>, error: P::Error) {
-        self.order.push((task.index, self.tasks.len()));
-        self.tasks.push(Some((task, error)));
+impl<S> Halts<S> {
+    #[inline]
+    pub(super) fn new(signals: S) -> Self {
+        Self { signals, now: Halt::No, obeyed: Halt::No }
+    }
+
+    pub(super) fn stop(&mut self) {
+        self.now = self.now.max(Halt::Stop);
     }
 }
 
-#[cfg(feature = "std")]
-impl<P: Parts> Drop for Ended<P> {
-    fn drop(&mut self) {
-        super::panics::drop_all(&mut || self.tasks.pop().is_some());
+impl<S: Signals> Halts<S> {
+    /// Asked before each attempt, and before each retry is decided.
+    #[inline]
+    pub(super) fn poll(&mut self, waker: &Waker) -> Halt {
+        self.now = self.now.max(self.signals.poll_halt(&mut Context::from_waker(waker)));
+        self.now
     }
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
+/// Where a task is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Slot(usize),
+    Gate(usize),
+}
+
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
     /// Polls the signals, and settles the tasks that a new stop or cancel ends.
     #[inline]
     pub(super) fn obey_halt(&mut self) {
@@ -43,47 +57,67 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
         if self.tasks.results.is_decided() {
             return;
         }
-        let halt = self.tasks.poll_halt();
-        if halt != mem::replace(&mut self.obeyed, halt) {
+        let halt = self.tasks.halts.poll(self.waker);
+        if halt != mem::replace(&mut self.tasks.halts.obeyed, halt) {
             self.cut_short(halt);
         }
     }
 
+    /// Tasks settle in input order, once all the attempts that are to end have been dropped.
     fn cut_short(&mut self, halt: Halt) {
-        let mut ended = Ended { tasks: Vec::new(), order: Vec::new() };
-        if halt == Halt::Cancel {
-            self.end_running(&mut ended);
-            self.tasks.end_input(&mut ended);
+        let Self { slots, tasks, waker } = self;
+        let (mut by_index, mut from) = (BinaryHeap::new(), 0);
+        let mut panics = Table::new();
+        while let Some(number) = slots.groups.next_occupied(from) {
+            let Some(mut slot) = slots.get(number, waker) else { unreachable!("it is occupied") };
+            from = number + 1;
+            if let Phase::Running { .. } = slot.tag.phase {
+                if halt == Halt::Stop {
+                    continue;
+                }
+                *panics.place(number) = tasks.drop_attempt(&mut slot, waker).err();
+                slot.tag.span = trace::Span::none();
+            }
+            by_index.push(Reverse((slot.tag.task.index, Place::Slot(number))));
         }
-        self.tasks.permits.give_up();
-        self.tasks.end_waiting(halt, &mut ended);
-
-        ended.order.sort_unstable();
-        for &(_, position) in &ended.order {
-            if let Some((mut task, error)) = ended.tasks[position].take() {
-                self.tasks.settle(&mut task, Err(error), true);
+        if Tasks::<P, S>::GATED {
+            tasks.gate.permits.give_up();
+            from = 0;
+            while let Some(id) = tasks.gate.tasks.next_number(from) {
+                by_index.push(Reverse((tasks.gate.tasks[id].index, Place::Gate(id))));
+                from = id + 1;
             }
         }
-    }
-
-    fn end_running(&mut self, ended: &mut Ended<P>) {
-        let mut from = 0;
-        while let Some(number) = self.slots.next_occupied(from) {
-            let mut slot = self.slots.get(number).expect("it is occupied");
-            let panicked = self.tasks.drop_attempt(number, slot.as_mut()).err();
-            let running = slot.project().tag;
-            running.span = trace::Span::none();
-            let error = panicked.unwrap_or_else(|| self.tasks.error_for(Cancelled));
-            ended.push(mem::take(&mut running.task), error);
-            self.slots.vacate(number);
-            from = number + 1;
+        if halt == Halt::Cancel {
+            tasks.cancel_input();
         }
+
+        while let Some(Reverse((index, place))) = by_index.pop() {
+            tasks.drain_input(index, waker);
+            match place {
+                Place::Slot(number) => {
+                    let Some(mut slot) = slots.get(number, waker) else { continue };
+                    if let Some(panicked) = panics.remove(number) {
+                        slot.tag.phase = Phase::Gone;
+                        tasks.settle(&mut slot.tag.task, Err(panicked), true, waker);
+                    } else {
+                        tasks.end_wait_in(&mut slot, Cancelled, true, waker);
+                    }
+                    slots.groups.vacate(number);
+                }
+                Place::Gate(id) if Tasks::<P, S>::GATED => {
+                    tasks.settle_at_gate(id, Some(Cancelled), true, waker);
+                }
+                Place::Gate(_) => {}
+            }
+        }
+        tasks.drain_input(usize::MAX, waker);
     }
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
-    fn end_input(&mut self, ended: &mut Ended<P>) {
-        if self.supply == Supply::Ended {
+    fn cancel_input(&mut self) {
+        if self.intake.has_ended() {
             return;
         }
         let error = self.error_for(Cancelled);
@@ -91,70 +125,44 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             Err(error) => error,
             Ok(_) => unreachable!("it was given an error"),
         });
-        if !P::Input::DRAINS {
-            return;
-        }
-        while self.supply != Supply::Ended {
-            let index = self.input.next_index(self.taken);
-            if let Some(task) = self.take() {
-                self.never_started(index, None, task, ended);
-            }
-        }
+        self.intake.input.unsort();
     }
 
-    fn end_waiting(&mut self, halt: Halt, ended: &mut Ended<P>) {
-        let mut from = 0;
-        while let Some(number) = self.waiting.next_number(from) {
-            match self.waiting.remove(number) {
-                Some(Waiting::New { index, task, .. }) => {
-                    if let Some(task) = P::Paced::into_yes::<_, ()>(task) {
-                        self.never_started(index, Some(number), task, ended);
-                    }
-                }
-                Some(Waiting::Retry { task, last_error: Some(error) }) if halt == Halt::Stop => {
-                    ended.push(task, error);
-                }
-                Some(Waiting::Retry { task, .. }) => ended.push(task, self.error_for(Cancelled)),
-                None => {}
+    /// Cancels the tasks before `index` that the input has taken out of the caller's hands.
+    fn drain_input(&mut self, index: usize, waker: &Waker) {
+        while P::Input::DRAINS && !self.intake.has_ended() && self.intake.next_index() < index {
+            let mut work = None;
+            let Some(index) = self.intake.take(&mut work, waker) else { return };
+            if !(P::Launch::MAY_BE_ERROR && self.settle_input_error(index, &mut work)) {
+                self.deliver(index, 0, Some(&mut work), Err(self.error_for(Cancelled)), true);
             }
-            from = number + 1;
         }
-    }
-
-    fn never_started(
-        &self,
-        index: usize,
-        number: Option<usize>,
-        task: P::Task,
-        ended: &mut Ended<P>,
-    ) {
-        let kept = P::Launch::keep(task);
-        let task = Started { index, order: 0, attempts: 0, retries: 0, number, kept };
-        ended.push(task, self.error_for(Cancelled));
     }
 }
 
+/// Left to themselves, two destructors that panic would abort the program.
 #[cfg(feature = "std")]
-impl<P: Parts, S> Drop for State<P, S> {
+impl<P: crate::chain::Parts, S> Drop for super::Engine<P, S> {
     fn drop(&mut self) {
-        if self.tasks.unsettled == 0 {
+        if self.tasks().intake.unsettled == 0 {
             return;
         }
-        let (mut slots_from, mut waiting_from) = (0, 0);
+        let Round { mut slots, tasks, waker } = self.round(Waker::noop());
+        let (mut next_slot, mut next_id) = (0, 0);
         // Each step is one that can be taken again if it panics.
         super::panics::drop_all(&mut || {
-            if let Some(number) = self.slots.next_occupied(slots_from) {
-                let mut slot = self.slots.get(number).expect("it is occupied").project();
+            if let Some(number) = slots.groups.next_occupied(next_slot) {
+                let Some(mut slot) = slots.get(number, waker) else { return false };
                 slot.future.set(None);
                 slot.tag.permit = None;
-                slot.tag.task.kept = None;
-                slots_from = number + 1;
-            } else if let Some(number) = self.tasks.waiting.next_number(waiting_from) {
-                *self.tasks.waiting.place(number) = None;
-                waiting_from = number + 1;
-            } else {
-                return false;
+                slot.tag.task.clear();
+                next_slot = number + 1;
+                return true;
             }
+            let Some(gate) = tasks.gate.get() else { return false };
+            let Some(id) = gate.tasks.next_number(next_id) else { return false };
+            gate.tasks[id].clear();
+            next_id = id + 1;
             true
         });
     }

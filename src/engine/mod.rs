@@ -1,128 +1,142 @@
 //! The one poll loop: input → waiting tasks → slots → results.
+//!
+//! To follow a task, read [`Engine::advance`], then `admit` in [`gate`], `run` in [`run`], and
+//! `failed` in [`retry`]. Whatever a chain doesn't use stands behind a flag of its type.
 
-mod attempt;
 mod budget;
+mod clock;
 mod deadlines;
+mod gate;
 mod halt;
-mod nesting;
+mod intake;
+mod life;
 #[cfg(feature = "std")]
 mod panics;
 mod peak;
-mod records;
 mod retry;
-mod stage;
-mod start;
+mod run;
+mod tally;
+mod task;
 mod tasks;
 mod timeouts;
-mod timers;
 mod trace;
 
-pub(crate) use stage::Stage;
+pub(crate) use life::Life;
 pub(crate) use tasks::Tasks;
 
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
 use crate::flag::Flag;
 use crate::hooks::measures::Measure;
-use crate::hooks::permits::Permits;
-use crate::hooks::signals::Halt;
+use crate::input::Input;
 use crate::outputs::Store;
-use crate::slots::{Groups, HasSlots, Set, Slots};
+use crate::slots::{OpenSlots, Slots, Wiring};
+use crate::timer::Timer;
 use alloc::boxed::Box;
-use core::task::{Context, Poll};
-use nesting::Nesting;
+use budget::Nesting;
+use core::pin::Pin;
+use core::task::{Context, Waker};
 use peak::Peak;
-use records::RunningOf;
-use tasks::Supply;
+use pin_project_lite::pin_project;
+use run::Left;
+use task::{Phase, Seat};
+
+/// A batch that runs at most this many tasks at once is small: setting up would cost it more than
+/// the set and a waker for each sleep would save.
+const SMALL: usize = 8;
 
 /// A batch from its first poll on. Its results go to `S`.
-pub(crate) struct Engine<P: Parts, S> {
-    set: Set<State<P, S>>,
+pub(crate) struct Engine<P: Parts, S>(Pin<Box<State<P, S>>>);
+
+pin_project! {
+    struct State<P: Parts, S> {
+        #[pin]
+        slots: Slots<P::Attempt, Seat<P>>,
+        tasks: Tasks<P, S>,
+        peak_of_tasks: Peak,
+        peak_of_results: Peak,
+    }
 }
 
-struct State<P: Parts, S> {
-    slots: Slots<P::Attempt, RunningOf<P>>,
-    tasks: Tasks<P, S>,
-    /// The halt that has been acted on.
-    obeyed: Halt,
-    tries_for_a_fresh_poll: u8,
-    peak_of_tasks: Peak,
-    peak_of_results: Peak,
+/// The engine in one poll of the batch.
+struct Round<'a, P: Parts, S> {
+    slots: OpenSlots<'a, P::Attempt, Seat<P>>,
+    tasks: &'a mut Tasks<P, S>,
+    waker: &'a Waker,
 }
 
 impl<P: Parts, S> Engine<P, S> {
     #[inline]
     pub(crate) fn tasks(&self) -> &Tasks<P, S> {
-        &self.set.owner().tasks
+        &self.0.tasks
     }
 
     #[inline]
     pub(crate) fn tasks_mut(&mut self) -> &mut Tasks<P, S> {
-        &mut self.set.owner_mut().tasks
+        self.0.as_mut().project().tasks
+    }
+
+    #[inline]
+    fn round<'a>(&'a mut self, waker: &'a Waker) -> Round<'a, P, S> {
+        let state = self.0.as_mut().project();
+        Round { slots: state.slots.project(), tasks: state.tasks, waker }
     }
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
-    fn new(setup: SetupOf<P>, results: S) -> Self {
-        let mut state = Box::new(State {
-            slots: Slots::new(),
-            tasks: Tasks::new(setup, results),
-            obeyed: Halt::No,
-            tries_for_a_fresh_poll: 0,
+    #[inline]
+    fn new(mut setup: SetupOf<P>, mut results: S) -> Self {
+        if P::Timed::ON {
+            P::Timer::prepare();
+        }
+        setup.input.begin();
+        let (at_least, at_most) = setup.input.size_hint();
+        results.begin(at_least);
+        let total = at_most.filter(|&at_most| at_most == at_least);
+        let limit = setup.settings.limit;
+        let is_small = limit.min(at_most.unwrap_or(limit)) <= SMALL;
+        Self(Box::pin(State {
+            // One attempt at a time needs no waker of its own.
+            slots: Slots::new(Wiring { shared: usize::from(limit == 1), direct: is_small }),
+            tasks: Tasks::new(setup, results, total, is_small),
             peak_of_tasks: Peak::default(),
             peak_of_results: Peak::default(),
-        });
-        state.tasks.begin();
-        Self { set: Set::new(state) }
+        }))
     }
 
     /// Runs rounds until nothing is left to do, the budget is spent, or the results are `enough`.
     /// Without `look`, woken attempts are left for later, and one round must be enough.
     #[inline]
-    pub(crate) fn advance(
-        &mut self,
-        cx: &mut Context<'_>,
-        look: bool,
-        enough: impl Fn(&S) -> bool,
-    ) {
-        self.set.begin_poll();
-        let state = self.set.owner_mut();
-        let _nesting = state.begin_poll(cx);
-
-        // The first round polls a set only if it has news. Later ones also leave it the waker.
-        let mut may_rest = false;
+    pub(crate) fn advance(&mut self, cx: &Context<'_>, look: bool, enough: impl Fn(&S) -> bool) {
+        let mut round = self.round(cx.waker());
+        let _nesting = round.begin_poll();
         loop {
             if P::Timed::ON {
-                let state = self.set.owner_mut();
-                state.tasks.end_sleeps(cx, may_rest);
-                state.time_out(false);
+                round.end_sleeps();
+            }
+            if P::Timeouts::ON {
+                round.time_out(false);
             }
             if look {
-                self.set.poll(cx, may_rest);
+                round.poll_woken();
             }
-            let state = self.set.owner_mut();
-            state.fill();
+            round.fill();
 
-            let tasks = &mut state.tasks;
-            if enough(&tasks.results) || tasks.is_finished() || !tasks.budget.allows_another_round()
-            {
+            let tasks = &round.tasks;
+            let ends = enough(&tasks.results) || tasks.is_finished();
+            if ends || !tasks.budget.allows_another_round() || !round.has_work() {
                 break;
             }
-            if !(P::Timed::ON && tasks.timers.sleeps.needs_poll() || self.set.needs_poll()) {
-                break;
-            }
-            self.tasks_mut().budget.spend();
-            may_rest = true;
+            round.tasks.budget.spend();
         }
-        self.tasks_mut().budget.end_poll();
+        round.tasks.budget.end_poll();
     }
 
     /// For a caller that has something of its own to poll before it calls `advance`.
     pub(crate) fn time_out(&mut self, cx: &Context<'_>) {
-        let state = self.set.owner_mut();
-        if P::Timed::ON && !state.tasks.is_finished() {
-            state.begin_poll(cx);
+        if P::Timeouts::ON && !self.tasks().is_finished() {
+            self.round(cx.waker()).begin_poll();
         }
-        state.tasks.budget.spend();
+        self.tasks_mut().budget.spend();
     }
 
     #[inline]
@@ -134,21 +148,24 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     ///
     /// `unyielded` counts the tasks that a stream has taken and not yet yielded.
     pub(crate) fn suspend(&mut self, cx: &Context<'_>, unyielded: Option<usize>) {
-        let state = self.set.owner_mut();
-        let tasks = &mut state.tasks;
+        let state = self.0.as_mut().project();
+        let tasks = state.tasks;
         let mut poll_again = tasks.budget.renew();
-        let sleeps = if P::Timed::ON { tasks.timers.sleeps.len() } else { 0 };
+        let sleeps = tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups());
+        let sleeps = sleeps.map_or(0, |groups| groups.occupied());
         // While the input has more, a stream's results and a busy batch's free slots soon become tasks.
-        let load = match (tasks.supply, unyielded) {
-            (Supply::Open, Some(unyielded)) => unyielded + sleeps,
-            (Supply::Open, None) if poll_again => state.peak_of_tasks.get().max(tasks.unsettled),
-            _ => tasks.unsettled + sleeps,
+        let load = match (tasks.intake.is_open(), unyielded) {
+            (true, Some(unyielded)) => unyielded + sleeps,
+            (true, None) if poll_again => state.peak_of_tasks.get().max(tasks.intake.unsettled),
+            _ => tasks.intake.unsettled + sleeps,
         };
-        if state.peak_of_tasks.has_fallen(load)
-            | state.peak_of_results.has_fallen(unyielded.unwrap_or(0))
-        {
-            state.trim();
-            self.set.forget_groups();
+        // Results come and go with each burst, while keys and their sleeps may linger by the thousand.
+        if let Some(peak) = state.peak_of_results.fall_to(unyielded.unwrap_or(0)) {
+            tasks.results.trim(peak);
+        }
+        if let Some(peak) = state.peak_of_tasks.fall_to(load) {
+            tasks.results.trim(peak);
+            self.round(cx.waker()).trim();
             poll_again = true;
         }
         if poll_again {
@@ -157,97 +174,99 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
     }
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
     /// What comes before any task is polled.
     #[inline]
-    fn begin_poll(&mut self, cx: &Context<'_>) -> Nesting {
-        let tasks = &mut self.tasks;
-        let resumed = tasks.budget.resumed;
-        let nesting = tasks.budget.begin_poll();
-        if Tasks::<P, S>::NEEDS_WAKER {
-            tasks.waker.clone_from(cx.waker());
-            if tasks.supply == Supply::Pending {
-                tasks.supply = Supply::Open;
-            }
+    fn begin_poll(&mut self) -> Nesting {
+        let resumed = self.tasks.budget.resumed;
+        let nesting = self.tasks.budget.begin_poll();
+        self.tasks.intake.begin_poll();
+        self.slots.groups.begin_poll();
+        if let Some(groups) = self.tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups()) {
+            groups.begin_poll();
         }
         if P::Halts::ON {
             self.obey_halt();
         }
-        if P::Timed::ON {
-            self.tasks.timers.sleeps.begin_poll();
-            if resumed {
-                self.time_out(true);
-            }
+        if P::Timeouts::ON && resumed {
+            self.time_out(true);
         }
         nesting
     }
 
-    /// Starts attempts in vacant slots, for as long as anyone may start.
+    /// A slot whose task settles takes the next one in place.
+    #[inline]
+    fn poll_woken(&mut self) {
+        let Self { slots, tasks, waker } = self;
+        slots.groups.look(waker);
+        while !tasks.is_aborted() && tasks.budget.may_serve() {
+            let Some(number) = slots.groups.next_woken() else { return };
+            tasks.budget.serve();
+            // The waker of an attempt that has ended may still be woken.
+            let Some(mut slot) = slots.get(number, waker) else { continue };
+            if slot.tag.phase == Phase::Gone {
+                continue;
+            }
+            match tasks.run(&mut slot, &mut None, waker) {
+                Left::Vacant => slots.groups.vacate(number),
+                Left::Waiting => {}
+                Left::StandingAside => return slots.groups.wake(number),
+            }
+        }
+    }
+
+    /// Starts tasks in vacant slots, for as long as anyone may start, and ends the round.
     #[inline]
     fn fill(&mut self) {
-        let Self { slots, tasks, .. } = self;
-        loop {
-            if !tasks.may_start() {
-                if P::Paced::ON {
-                    tasks.permits.give_up();
-                }
+        let Self { slots, tasks, waker } = self;
+        let mut work = None;
+        while let Some(admitted) = tasks.admit(&mut work, waker) {
+            let mut slot = slots.vacant(waker);
+            tasks.seat(&mut slot, admitted, &mut work, waker);
+            let (left, number) = (tasks.run(&mut slot, &mut work, waker), slot.number);
+            if left == Left::Vacant {
                 break;
             }
-            let (number, slot) = slots.vacant();
-            if !tasks.run(number, slot, None) {
-                break;
+            slots.groups.occupy(number);
+            if left == Left::StandingAside {
+                slots.groups.wake(number);
             }
-            slots.occupy(number);
         }
         if P::Halts::ON {
             self.obey_halt();
         }
-        if P::Timed::ON || P::Keyed::ON {
-            self.tasks.end_round();
+        let Self { tasks, waker, .. } = self;
+        if P::Timeouts::ON {
+            tasks.timeouts.begin_sleeps(&mut tasks.clock.with(waker));
         }
+        if Tasks::<P, S>::GATED {
+            tasks.close_gate(waker);
+        }
+    }
+
+    /// Whether a slot or a sleep is still to be polled. If not, the next wake reaches the batch.
+    #[inline]
+    fn has_work(&mut self) -> bool {
+        let sleeps = self.tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups());
+        sleeps.is_some_and(|groups| groups.has_work(self.waker))
+            || self.slots.groups.has_work(self.waker)
     }
 
     #[cold]
     fn trim(&mut self) {
         self.slots.trim();
         let tasks = &mut self.tasks;
-        tasks.results.trim();
-        if Tasks::<P, S>::WAITS {
-            tasks.waiting.trim();
-            tasks.timers.sleeps.trim();
-            tasks.attempt_deadlines.trim();
-            tasks.task_deadlines.trim();
-            tasks.measures.trim();
-            if let Some(limits) = &mut tasks.limits {
-                limits.trim();
-            }
+        if P::Timed::ON {
+            tasks.clock.sleeps.trim();
         }
-    }
-}
-
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> HasSlots for State<P, S> {
-    #[inline]
-    fn groups(&mut self) -> &mut Groups {
-        &mut self.slots.groups
-    }
-
-    /// A slot whose attempt ends takes the next one in place.
-    fn poll_woken(&mut self) {
-        let Self { slots, tasks, .. } = self;
-        while !tasks.is_aborted() && tasks.budget.may_serve() {
-            let Some(number) = slots.groups.next_woken() else { return };
-            tasks.budget.serve();
-            let Some(mut slot) = slots.get(number) else { continue };
-            if P::Timed::ON {
-                slot.as_mut().project().tag.was_woken = true;
-            }
-            let polled = tasks.poll_attempt(slot.as_mut());
-            tasks.budget.lose_freshness();
-            if let Poll::Ready(result) = polled {
-                if !tasks.run(number, slot, Some(result)) {
-                    slots.vacate(number);
-                }
-            }
+        if P::Timeouts::ON {
+            tasks.timeouts.attempt.trim();
+            tasks.timeouts.task.trim();
+        }
+        if Tasks::<P, S>::GATED {
+            tasks.gate.tasks.trim();
+            tasks.gate.limits.trim();
+            tasks.measures.trim();
         }
     }
 }

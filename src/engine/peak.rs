@@ -6,21 +6,32 @@ const SMALLEST: usize = 64;
 /// A load that only wavers must not allocate over and over.
 const FALL: usize = 4;
 
+/// One task that outlives a burst keeps the tables' indexes as long as they then were, and each trim
+/// walks those. So a later peak must be this share of the highest, or trims would take quadratic time.
+const SHARE_OF_HIGHEST: usize = 4096;
+
 /// The highest load since memory was last given back.
 #[derive(Default)]
-pub(super) struct Peak(usize);
+pub(super) struct Peak {
+    latest: usize,
+    highest: usize,
+}
 
 impl Peak {
     #[inline]
     pub(super) fn get(&self) -> usize {
-        self.0
+        self.latest
     }
 
-    /// Notes the load. If that has fallen far, it is the new peak.
+    /// Notes the load. If that has fallen far, it is the new peak, and this gives the old one.
     #[inline]
-    pub(super) fn has_fallen(&mut self, load: usize) -> bool {
-        let has_fallen = self.0 > SMALLEST.max(load.saturating_mul(FALL));
-        self.0 = if has_fallen { load } else { self.0.max(load) };
-        has_fallen
+    pub(super) fn fall_to(&mut self, load: usize) -> Option<usize> {
+        self.highest = self.highest.max(load);
+        let least = SMALLEST.max(self.highest / SHARE_OF_HIGHEST).max(load.saturating_mul(FALL));
+        if self.latest > least {
+            return Some(core::mem::replace(&mut self.latest, load));
+        }
+        self.latest = self.latest.max(load);
+        None
     }
 }

@@ -1,147 +1,187 @@
 //! What follows an error.
 
-use super::records::{SlotOf, Started, Waiting};
+use super::task::{Phase, Seat, Task};
 use super::{Tasks, trace};
-use crate::chain::{Chain, ErrOf, KeptOf, OkOf};
+use crate::backoff::Delays;
+use crate::chain::{Chain, ErrOf, OkOf, Settings};
 use crate::flag::Flag;
 use crate::hooks::observers::{Observer, Retrying};
 use crate::hooks::rules::Rule;
 use crate::hooks::signals::Halt;
-use crate::limits::Limits;
+use crate::hooks::turns::{Refused, Turn};
+use crate::limits::{Due, Patience, Sleeps};
 use crate::outputs::Store;
-use core::mem;
+use crate::retry_budget::RetryBudget;
+use core::task::Waker;
 use core::time::Duration;
 
 /// After this many attempts, and again after as many, a retry without a delay lets a new task go
 /// first. Otherwise a task that always fails would hold up all the others.
 const ATTEMPTS_IN_A_ROW: u32 = 16;
 
-#[derive(Clone, Copy)]
-enum Failure {
-    Ordinary,
-    /// With the delay that the server asked for.
-    Refusal {
-        delay: Duration,
-    },
-    /// Patience has run out, or this task is always refused.
-    LastRefusal,
+/// The retry options that are plain values.
+pub(super) struct Retries {
+    most: u32,
+    backoff: Option<Delays>,
+    budget: Option<RetryBudget>,
+    pub(super) patience: Option<Duration>,
 }
 
-/// A failed attempt whose task goes on.
-pub(super) struct Retry<E> {
-    error: E,
-    /// `None` after a refusal, when the pace says how long.
-    delay: Option<Duration>,
+impl Retries {
+    #[inline]
+    pub(super) fn new(settings: &mut Settings) -> Self {
+        Self {
+            most: settings.retries,
+            backoff: settings.backoff.take(),
+            budget: settings.budget.take(),
+            patience: settings.patience.map(Patience::length),
+        }
+    }
+
+    #[inline]
+    pub(super) fn reward_success(&mut self) {
+        if let Some(budget) = &mut self.budget {
+            budget.reward_success();
+        }
+    }
+
+    /// The backoff before a task's `retry`, counted from 1, or `None` if the budget is empty.
+    #[inline]
+    fn spend(&mut self, retry: u32) -> Option<Duration> {
+        if self.budget.as_mut().is_some_and(|budget| !budget.take()) {
+            return None;
+        }
+        Some(self.backoff.as_mut().map_or(Duration::ZERO, |backoff| backoff.before(retry)))
+    }
+}
+
+/// The error that a task settles with.
+pub(super) struct Last<E> {
+    pub(super) error: E,
+    pub(super) cut_short: bool,
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
-    /// Decides whether a task goes on after an error.
-    pub(super) fn judge(
+    /// Tells the gate and the throttle of an attempt that ended with anything but a refusal.
+    #[inline]
+    pub(super) fn answered(&mut self, task: &mut Task<P>, ok: bool, overload: bool, waker: &Waker) {
+        if Self::THROTTLED {
+            task.turn.ended(ok || self.waits_out());
+        }
+        if Self::GATED {
+            self.gate.limits.answered(task.id, overload, &mut self.clock.with(waker));
+        }
+    }
+
+    fn refused(&mut self, task: &mut Task<P>, delay: Duration, waker: &Waker) -> Refused {
+        if Self::THROTTLED {
+            return task.turn.refused(delay);
+        }
+        let goes_again = self.gate.limits.refused(task.id, delay, &mut self.clock.with(waker));
+        self.settle_given_up(waker);
+        if goes_again { Refused::GoesAgain } else { Refused::ForGood }
+    }
+
+    #[inline]
+    fn waits_out(&self) -> bool {
+        P::Retries::ON && P::Paced::ON && self.retries.patience.is_some()
+    }
+
+    /// Has the task wait for another attempt, or else gives back the error.
+    #[inline]
+    pub(super) fn failed(
         &mut self,
-        task: &mut Started<KeptOf<P>>,
+        seat: &mut Seat<P>,
         error: P::Error,
         span: &trace::Span,
-    ) -> Option<Retry<P::Error>> {
-        let failure = self.tell_limits(task.number, &error);
-        let in_time = !task.number.is_some_and(|number| self.task_deadlines.is_late(number));
-        let goes_on = match failure {
-            Failure::Ordinary => {
-                in_time && task.retries < self.settings.retries && self.rules.allows_retry(&error)
+        waker: &Waker,
+    ) -> Option<Last<P::Error>> {
+        let last = |error, cut_short| Some(Last { error, cut_short });
+        let task = &mut seat.task;
+        let mut servers_delay = None;
+        if P::Paced::ON && self.waits_out() && self.rules.is_busy(&error) {
+            let delay = *servers_delay.insert(self.rules.delay(&error));
+            match self.refused(task, delay, waker) {
+                Refused::GoesAgain => {}
+                Refused::ForGood => return last(error, false),
+                Refused::GaveUp => return last(error, true),
             }
-            Failure::Refusal { .. } => in_time,
-            Failure::LastRefusal => false,
-        };
-        if !goes_on {
-            self.settle(task, Err(error), false);
-            return None;
+        } else {
+            let adapts = P::Rules::ADAPTS && self.gate.limits.adapts();
+            let overload = adapts && self.rules.is_overload(&error);
+            self.answered(task, false, overload, waker);
+        }
+        if !P::Retries::ON || P::Timeouts::ON && self.timeouts.task.is_late(task.id) {
+            return last(error, false);
+        }
+        let refused = servers_delay.is_some();
+        if !(refused || task.retries < self.retries.most && self.rules.allows_retry(&error)) {
+            return last(error, false);
         }
 
-        let delay = match (self.poll_halt(), failure) {
+        match if P::Halts::ON { self.halts.poll(waker) } else { Halt::No } {
+            Halt::No => {}
+            Halt::Stop => return last(error, true),
             // It is cancelled with the others, in input order.
-            (Halt::Cancel, _) => return Some(Retry { error, delay: None }),
-            (Halt::Stop, _) => None,
-            (Halt::No, Failure::Refusal { delay }) => Some(delay),
-            (Halt::No, _) => self.spend_retry(task, &error),
-        };
-        let Some(delay) = delay else {
-            self.settle(task, Err(error), true);
-            return None;
+            Halt::Cancel => {
+                seat.phase = Phase::Ready;
+                return None;
+            }
+        }
+        let delay = match servers_delay {
+            Some(delay) => delay,
+            None => {
+                let Some(backoff) = self.retries.spend(task.retries + 1) else {
+                    return last(error, true);
+                };
+                task.retries += 1;
+                backoff.max(self.rules.delay(&error))
+            }
         };
         let (index, attempt) = (task.index, task.attempts);
         trace::retrying(span, index, attempt, delay);
-        self.observers.retrying(&Retrying { index, attempt, error: &error, delay });
-        Some(Retry { error, delay: matches!(failure, Failure::Ordinary).then_some(delay) })
-    }
+        self.observers.retrying(&Retrying { index, attempt, error: &error, delay, refused });
 
-    fn tell_limits(&mut self, number: Option<usize>, error: &P::Error) -> Failure {
-        let (Some(number), Some(limits)) = (number, &mut self.limits) else {
-            return Failure::Ordinary;
-        };
-        if limits.waits_out() && self.rules.is_busy(error) {
-            let delay = self.rules.delay(error);
-            let goes_on = limits.refused(number, delay, &mut self.timers);
-            self.settle_given_up();
-            return if goes_on { Failure::Refusal { delay } } else { Failure::LastRefusal };
+        let may_end_waiting = P::Stops::ON || P::Timeouts::ON && self.timeouts.task.is_on();
+        if may_end_waiting || refused || Self::THROTTLED && self.waits_out() {
+            *task.last_error = Some(error);
         }
-        let overload = limits.adapts() && self.rules.is_overload(error);
-        limits.answered(number, overload, &mut self.timers);
-        Failure::Ordinary
-    }
-
-    /// The wait before the retry, or `None` if the budget is empty.
-    fn spend_retry(&mut self, task: &mut Started<KeptOf<P>>, error: &P::Error) -> Option<Duration> {
-        if self.settings.budget.as_mut().is_some_and(|budget| !budget.take()) {
-            return None;
+        match (refused, Self::THROTTLED) {
+            (false, _) => self.wait(seat, delay, waker),
+            // The server's delay binds every task, so it is for the throttle or the pace to keep.
+            (true, true) => self.wait(seat, Duration::ZERO, waker),
+            (true, false) => self.gate.put(task),
         }
-        task.retries += 1;
-        let backoff = match &mut self.settings.backoff {
-            Some(backoff) => backoff.before(task.retries),
-            None => Duration::ZERO,
-        };
-        Some(backoff.max(self.rules.delay(error)))
+        None
     }
 
-    /// Settles the refused tasks for which patience has run out.
-    pub(super) fn settle_given_up(&mut self) {
-        while let Some(number) = self.limits.as_mut().and_then(|limits| limits.pop_given_up()) {
-            if !self.is_aborted() {
-                self.settle_waiting(number);
-            }
-        }
-    }
-
-    /// Says whether the retry starts next for certain, and otherwise has it wait.
+    /// Has the task wait for `delay`, at the gate or in its slot.
     #[inline]
-    pub(super) fn retries_in_place(
-        &mut self,
-        slot: SlotOf<'_, P>,
-        retry: Option<Retry<P::Error>>,
-    ) -> bool {
-        let Some(retry) = retry else { return false };
-        let in_place = retry.delay == Some(Duration::ZERO)
-            && !self.all_pass_limits
-            && slot.tag.task.attempts % ATTEMPTS_IN_A_ROW != 0
-            && self.poll_halt() == Halt::No;
-        if !in_place {
-            self.wait(slot, retry);
+    fn wait(&mut self, seat: &mut Seat<P>, delay: Duration, waker: &Waker) {
+        let (task, mut clock) = (&mut seat.task, self.clock.with(waker));
+        if Self::GATED {
+            if delay.is_zero() && task.attempts % ATTEMPTS_IN_A_ROW == 0 {
+                self.gate.limits.stand_aside(task.id);
+            } else {
+                self.gate.limits.retry(task.id, delay, &mut clock);
+            }
+            self.gate.put(task);
+        } else if P::Timed::ON && !delay.is_zero() {
+            seat.phase = Phase::Backoff(clock.begin(delay, Due::Retry(task.id)));
+        } else {
+            seat.phase = Phase::Ready;
         }
-        in_place
     }
 
-    /// Moves the task out of its slot, to wait for its retry.
-    pub(super) fn wait(&mut self, slot: SlotOf<'_, P>, Retry { error, delay }: Retry<P::Error>) {
-        let mut task = mem::take(&mut slot.project().tag.task);
-        let may_be_result = P::Stops::ON || self.task_deadlines.is_on() || delay.is_none();
-        let last_error = may_be_result.then_some(error);
-        let limits = self.limits.get_or_insert_with(|| Limits::new(None, false));
-        let number = *task.number.get_or_insert_with(|| limits.add_started(task.order));
-        match delay {
-            Some(Duration::ZERO) if task.attempts % ATTEMPTS_IN_A_ROW == 0 => {
-                limits.stand_aside(number);
-            }
-            Some(delay) => limits.retry(number, delay, &mut self.timers),
-            None => {}
+    /// Whether a retry that could start in its slot at once lets a new task, or the executor, go first.
+    #[inline]
+    pub(super) fn stands_aside(&mut self, seat: &Seat<P>) -> bool {
+        let stands_aside = seat.phase == Phase::Ready
+            && seat.task.attempts % ATTEMPTS_IN_A_ROW == 0
+            && (self.can_take() || self.budget.is_spent());
+        if stands_aside {
+            self.budget.leave_one_step();
         }
-        self.waiting.insert(number, Waiting::Retry { task, last_error });
+        stands_aside
     }
 }

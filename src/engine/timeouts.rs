@@ -1,121 +1,159 @@
-//! Sleeps that have ended, and attempts whose time is up.
+//! Sleeps that have ended, and tasks whose time is up.
 
 use super::budget::PASS;
-use super::records::{SlotOf, Waiting};
-use super::{State, Tasks, trace};
-use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
-use crate::error::Interrupted;
-use crate::hooks::measures::Measure;
-use crate::limits::Due;
+use super::deadlines::Deadlines;
+use super::task::{Phase, SlotOf};
+use super::{Round, Tasks, trace};
+use crate::chain::{Chain, ErrOf, OkOf, ResultOf, Settings};
+use crate::error::Interrupted::TimedOut;
+use crate::flag::Flag;
+use crate::hooks::turns::Turn;
+use crate::limits::{Due, SleepId, Sleeps};
 use crate::outputs::Store;
-use core::task::{Context, Poll};
+use core::task::Poll;
 
-/// A batch inside another's task may never be polled first. After this many tries it stops waiting.
-const TRIES_FOR_A_FRESH_POLL: u8 = 32;
+pub(super) struct Timeouts {
+    pub(super) attempt: Deadlines,
+    pub(super) task: Deadlines,
+}
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
-    pub(super) fn end_sleeps(&mut self, cx: &mut Context<'_>, may_rest: bool) {
-        self.timers.sleeps.poll(cx, may_rest);
-        let mut ended = 0;
-        for _ in 0..PASS {
-            let Some(polled) = self.timers.sleeps.poll_woken() else { return };
-            ended += usize::from(polled.is_some());
-            self.budget.lose_freshness();
-            match (polled, &mut self.limits) {
-                (Some((sleep, Due::AttemptTimeout)), _) => {
-                    self.attempt_deadlines.sleep_ended(sleep)
-                }
-                (Some((sleep, Due::TaskTimeout)), _) => self.task_deadlines.sleep_ended(sleep),
-                (Some((_, due)), Some(limits)) => {
-                    limits.sleep_ended(due, &mut self.timers);
-                    self.settle_given_up();
-                }
-                _ => {}
-            }
-        }
-        // Those that are still to be seen may forbid a start. Sleeps that only spin hold up nothing.
-        if ended > PASS / 2 { self.budget.spend_all() } else { self.budget.yield_soon() }
-    }
-
-    /// Begins the sleeps that this round's starts share, and forgets the keys that are idle.
-    pub(super) fn end_round(&mut self) {
-        self.attempt_deadlines.begin_sleep(Due::AttemptTimeout, &mut self.timers);
-        self.task_deadlines.begin_sleep(Due::TaskTimeout, &mut self.timers);
-        if let Some(limits) = &mut self.limits {
-            limits.bill(&mut self.timers);
-            while let Some(key) = limits.forget_idle_key(&mut self.timers) {
-                self.measures.forget(key);
-            }
-        }
-    }
-
-    /// A timeout of zero allows one poll.
+impl Timeouts {
     #[inline]
-    pub(super) fn has_no_time(&self) -> bool {
-        self.attempt_deadlines.is_zero() || self.task_deadlines.is_zero()
-    }
-
-    pub(super) fn timed_out(&self, slot: SlotOf<'_, P>) -> ResultOf<P> {
-        trace::timed_out(&slot.tag.span, slot.tag.task.index, slot.tag.task.attempts);
-        Err(self.error_for(Interrupted::TimedOut))
-    }
-
-    pub(crate) fn has_late(&self) -> bool {
-        self.task_deadlines.first_late().or(self.attempt_deadlines.first_late()).is_some()
-    }
-
-    /// The slot of an attempt that is late. Late tasks that only wait are settled on the way.
-    fn first_late(&mut self) -> Option<usize> {
-        while !self.is_aborted() {
-            let Some(number) = self.task_deadlines.first_late() else {
-                return self.attempt_deadlines.first_late();
-            };
-            let Some(Waiting::Retry { task, .. }) = self.waiting.get(number) else {
-                return self.limits.as_ref()?.slot_of(number);
-            };
-            trace::timed_out(&trace::Span::none(), task.index, task.attempts);
-            self.settle_waiting(number);
+    pub(super) fn new(settings: &Settings) -> Self {
+        Self {
+            attempt: Deadlines::new(settings.attempt_timeout),
+            task: Deadlines::new(settings.task_timeout),
         }
-        None
+    }
+
+    /// Begins the sleeps that a round's starts share.
+    pub(super) fn begin_sleeps(&mut self, sleeps: &mut dyn Sleeps) {
+        self.attempt.begin_sleep(Due::AttemptTimeout, sleeps);
+        self.task.begin_sleep(Due::TaskTimeout, sleeps);
+    }
+
+    #[inline]
+    fn first_late(&self) -> Option<usize> {
+        self.task.first_late().or_else(|| self.attempt.first_late())
     }
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> State<P, S> {
-    /// Gives each late attempt a last poll, since a result that is there wins.
-    ///
-    /// Once a task has spent tokio's budget, all that it polls stays pending. So an attempt that
-    /// has ever been woken, and may have more to do, times out only if it was polled first.
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    #[inline]
+    pub(crate) fn has_late(&self) -> bool {
+        self.timeouts.first_late().is_some()
+    }
+
+    pub(super) fn timed_out(&self, slot: &mut SlotOf<'_, P>) -> ResultOf<P> {
+        trace::timed_out(&slot.tag.span, slot.tag.task.index, slot.tag.task.attempts);
+        slot.tag.task.turn.interrupted();
+        Err(self.error_for(TimedOut))
+    }
+}
+
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
+    #[inline]
+    pub(super) fn end_sleeps(&mut self) {
+        let Some(groups) = self.tasks.clock.sleeps.groups() else { return };
+        groups.look(self.waker);
+        let mut ended = 0;
+        for _ in 0..PASS {
+            let Some(polled) = self.tasks.clock.sleeps.poll_woken(self.waker) else { return };
+            self.tasks.budget.lose_freshness();
+            if let Some((sleep, due)) = polled {
+                ended += 1;
+                self.sleep_ended(sleep, due);
+            }
+        }
+        // Those that are still to be seen may forbid a start. Sleeps that only spin hold up nothing.
+        if ended > PASS / 2 { self.tasks.budget.spend_all() } else { self.tasks.budget.yield_soon() }
+    }
+
+    fn sleep_ended(&mut self, sleep: SleepId, due: Due) {
+        let Self { slots, tasks, waker } = self;
+        match due {
+            Due::AttemptTimeout if P::Timeouts::ON => tasks.timeouts.attempt.sleep_ended(sleep),
+            Due::TaskTimeout if P::Timeouts::ON => tasks.timeouts.task.sleep_ended(sleep),
+            _ if Tasks::<P, S>::GATED => {
+                tasks.gate.limits.sleep_ended(due, &mut tasks.clock.with(waker));
+                tasks.settle_given_up(waker);
+            }
+            Due::Retry(number) => {
+                let Some(slot) = slots.get(number, waker) else { unreachable!("it is occupied") };
+                debug_assert!(slot.tag.phase == Phase::Backoff(sleep));
+                slot.tag.phase = Phase::Ready;
+                slots.groups.wake(number);
+            }
+            _ => unreachable!("only a gate has other sleeps"),
+        }
+    }
+
+    /// Ends the tasks and the attempts that are late. `resumed` says that nothing has been polled yet.
     pub(super) fn time_out(&mut self, resumed: bool) {
-        let Self { slots, tasks, .. } = self;
-        while let Some(number) = tasks.first_late() {
+        let Self { slots, tasks, waker } = self;
+        while !tasks.is_aborted() {
+            let Some(id) = tasks.timeouts.first_late() else { return };
+            let number = match tasks.slot_of(id) {
+                Some(number) => number,
+                None if Tasks::<P, S>::GATED => {
+                    let task = &tasks.gate.tasks[id];
+                    trace::timed_out(&trace::Span::none(), task.index, task.attempts);
+                    tasks.settle_at_gate(id, Some(TimedOut), false, waker);
+                    continue;
+                }
+                None => unreachable!("there is no gate"),
+            };
             if !tasks.budget.may_serve() {
                 return;
             }
-            self.tries_for_a_fresh_poll += u8::from(resumed);
-            let fresh =
-                tasks.budget.is_fresh() || self.tries_for_a_fresh_poll >= TRIES_FOR_A_FRESH_POLL;
-            let woken = slots.groups.take_wake(number);
-            let mut slot = slots.get(number).expect("a late attempt has a slot");
-            slot.as_mut().project().tag.was_woken |= woken;
-            let active = slot.tag.was_woken;
-            if active && !fresh && !woken {
-                return tasks.budget.yield_for_a_fresh_poll();
+            let is_woken = slots.groups.take_wake(number);
+            let Some(mut slot) = slots.get(number, waker) else { unreachable!("it is occupied") };
+            if let Phase::Running { was_woken } = slot.tag.phase {
+                let Some(result) = tasks.last_poll(&mut slot, was_woken, is_woken, resumed) else {
+                    return tasks.budget.yield_for_a_fresh_poll();
+                };
+                tasks.conclude(&mut slot, result, waker);
+            } else {
+                trace::timed_out(&slot.tag.span, slot.tag.task.index, slot.tag.task.attempts);
+                tasks.end_wait_in(&mut slot, TimedOut, false, waker);
             }
-            let polled = tasks.poll_attempt(slot.as_mut());
-            tasks.budget.serve();
-            if active || polled.is_ready() {
-                tasks.budget.lose_freshness();
+            // The attempts that were woken go before any start.
+            match slot.tag.phase {
+                Phase::Gone => slots.groups.vacate(number),
+                Phase::Ready => slots.groups.wake(number),
+                _ => {}
             }
-            let result = match polled {
-                Poll::Ready(result) => result,
-                Poll::Pending if fresh || !active => tasks.timed_out(slot.as_mut()),
-                Poll::Pending => return tasks.budget.yield_for_a_fresh_poll(),
-            };
-            self.tries_for_a_fresh_poll = 0;
-            if let Some(retry) = tasks.conclude(number, slot.as_mut(), result) {
-                tasks.wait(slot, retry);
-            }
-            slots.vacate(number);
         }
+    }
+}
+
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Gives a late attempt a last poll, since a result that is there wins. One that has ever been
+    /// woken may have more to do, and then needs a [fresh](super::budget) poll: that gives `None`.
+    fn last_poll(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        was_woken: bool,
+        is_woken: bool,
+        resumed: bool,
+    ) -> Option<ResultOf<P>> {
+        let is_fresh = self.budget.is_fresh_enough(resumed);
+        let is_active = was_woken || is_woken;
+        slot.tag.phase = Phase::Running { was_woken: is_active };
+        if was_woken && !is_fresh && !is_woken {
+            return None;
+        }
+        let polled = self.poll_attempt(slot);
+        self.budget.serve();
+        if is_active || polled.is_ready() {
+            self.budget.lose_freshness();
+        }
+        let result = match polled {
+            Poll::Ready(result) => result,
+            Poll::Pending if is_fresh || !is_active => self.timed_out(slot),
+            Poll::Pending => return None,
+        };
+        self.budget.late_attempt_ended();
+        Some(result)
     }
 }

@@ -8,20 +8,20 @@ pub(super) use on::*;
 #[cfg(feature = "tracing")]
 mod on {
     use core::time::Duration;
-    pub(in crate::engine) use tracing::Span;
+    pub(crate) use tracing::Span;
 
     /// Its parent is the span that the batch is polled in.
-    pub(in crate::engine) fn attempt(index: usize, attempt: u32) -> Span {
+    pub(crate) fn attempt(index: usize, attempt: u32) -> Span {
         tracing::info_span!(target: "futures_settle", "attempt", index, attempt)
     }
 
-    pub(in crate::engine) fn retrying(span: &Span, index: usize, attempt: u32, delay: Duration) {
+    pub(crate) fn retrying(span: &Span, index: usize, attempt: u32, delay: Duration) {
         span.in_scope(
             || tracing::info!(target: "futures_settle", index, attempt, ?delay, "retrying"),
         );
     }
 
-    pub(in crate::engine) fn timed_out(span: &Span, index: usize, attempt: u32) {
+    pub(crate) fn timed_out(span: &Span, index: usize, attempt: u32) {
         span.in_scope(|| tracing::info!(target: "futures_settle", index, attempt, "timed out"));
     }
 }
@@ -30,28 +30,28 @@ mod on {
 mod off {
     use core::time::Duration;
 
-    pub(in crate::engine) struct Span;
+    pub(crate) struct Span;
 
     impl Span {
         #[inline]
-        pub(in crate::engine) fn none() -> Self {
+        pub(crate) fn none() -> Self {
             Self
         }
 
         #[inline]
-        pub(in crate::engine) fn enter(&self) -> Self {
+        pub(crate) fn enter(&self) -> Self {
             Self
         }
     }
 
     #[inline]
-    pub(in crate::engine) fn attempt(_: usize, _: u32) -> Span {
+    pub(crate) fn attempt(_: usize, _: u32) -> Span {
         Span
     }
 
     #[inline]
-    pub(in crate::engine) fn retrying(_: &Span, _: usize, _: u32, _: Duration) {}
+    pub(crate) fn retrying(_: &Span, _: usize, _: u32, _: Duration) {}
 
     #[inline]
-    pub(in crate::engine) fn timed_out(_: &Span, _: usize, _: u32) {}
+    pub(crate) fn timed_out(_: &Span, _: usize, _: u32) {}
 }

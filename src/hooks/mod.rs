@@ -8,3 +8,4 @@ pub(crate) mod observers;
 pub(crate) mod permits;
 pub(crate) mod rules;
 pub(crate) mod signals;
+pub(crate) mod turns;

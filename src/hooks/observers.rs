@@ -23,8 +23,11 @@ pub struct Retrying<'a, E> {
     pub attempt: u32,
     /// What it failed with.
     pub error: &'a E,
-    /// The wait before the next attempt.
+    /// The wait before the next attempt. After a refusal it is the server's delay, or zero if that
+    /// gave none, and the pace may add to it.
     pub delay: Duration,
+    /// Whether the error was a refusal under [`wait_out`](crate::Batch::wait_out).
+    pub refused: bool,
 }
 
 /// A task that has just settled, and the counts so far, as [`on_progress`](crate::Batch::on_progress) reports them.

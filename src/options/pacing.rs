@@ -119,13 +119,13 @@ impl<P: Chain> Batch<P> {
     pub fn rate_limit_per_key(
         self,
         rate: impl Into<Option<Rate>>,
-    ) -> Batch<impl Like<with::Timed<P>>>
+    ) -> Batch<impl Like<with::RateLimitPerKey<P>>>
     where
         P::Keyed: HasKeys,
     {
         let mut setup = self.into_setup();
         setup.settings.pacing().rates_per_key.extend(rate.into());
-        Batch::<with::Timed<P>>::new(setup)
+        Batch::<with::RateLimitPerKey<P>>::new(setup)
     }
 
     /// Lets `tasks` wait without holding a slot, so that healthy tasks run while others are in

@@ -1,9 +1,10 @@
 use super::prelude::*;
 use crate::hooks::observers::{OfProgress, Progress};
 use crate::input::ByPriority;
+use crate::launch::Keeps;
 use crate::outputs::Order;
 use crate::stream::BatchStream;
-use crate::task::{HasItem, IsItem, Repeatable};
+use crate::task::{HasItem, Repeatable};
 
 /// # Order, watch and take the results
 impl<P: Chain> Batch<P> {
@@ -11,7 +12,8 @@ impl<P: Chain> Batch<P> {
     /// however the task ended. For `settle_bounded`, after
     /// [`map_task`](crate::IteratorExt::map_task).
     ///
-    /// The other options still see a plain `E`.
+    /// After [`try_map_task`](crate::IteratorExt::try_map_task) an error is `(Option<item>, E)`,
+    /// with `None` for an error of the input. The other options still see a plain `E`.
     ///
     /// ```
     /// # use futures_settle::IteratorExt;
@@ -19,12 +21,12 @@ impl<P: Chain> Batch<P> {
     /// let results = smol::block_on(tasks.settle_bounded(2).with_items());
     /// assert!(matches!(results[..], [Ok(("1", 1)), Err(("x", _))]));
     /// ```
-    pub fn with_items<I>(self) -> Batch<impl Like<with::WithItems<P, I>>>
+    pub fn with_items<I>(self) -> Batch<impl Like<with::WithItems<P, I, <P::Task as HasItem>::WithError>>>
     where
-        P::Task: HasItem<Item = I> + Repeatable<IsItem, P::Attempt>,
+        P::Task: HasItem<Item = I> + Repeatable<<P::Launch as Keeps>::Kind, P::Attempt>,
         P::Output: Settles,
     {
-        Batch::<with::WithItems<P, I>>::new(self.into_setup())
+        Batch::<with::WithItems<P, I, _>>::new(self.into_setup())
     }
 
     /// Calls `callback` once for each task as it settles, cancelled ones too.

@@ -55,13 +55,13 @@ impl<P: Chain> Batch<P> {
     /// smol::block_on(batch);
     /// assert_eq!(waits, [1, 2, 4]);
     /// ```
-    pub fn backoff(self, backoff: impl Into<Option<Backoff>>) -> Batch<impl Like<with::Timed<P>>>
+    pub fn backoff(self, backoff: impl Into<Option<Backoff>>) -> Batch<impl Like<with::Backoff<P>>>
     where
         P::Retries: HasRetries,
     {
         let mut setup = self.into_setup();
         setup.settings.backoff = backoff.into().map(Delays::new);
-        Batch::<with::Timed<P>>::new(setup)
+        Batch::<with::Backoff<P>>::new(setup)
     }
 
     /// Retries only the errors that `predicate` accepts. Any other settles its task at once.

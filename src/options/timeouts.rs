@@ -24,14 +24,14 @@ impl<P: Chain> Batch<P> {
     pub fn attempt_timeout(
         self,
         timeout: impl Into<Option<Duration>>,
-    ) -> Batch<impl Like<with::Timed<P>>>
+    ) -> Batch<impl Like<with::Timeout<P>>>
     where
         P::Output: Fallible,
         P::Error: Interruptible,
     {
         let mut setup = self.into_interrupting_setup();
         setup.settings.attempt_timeout = timeout.into();
-        Batch::<with::Timed<P>>::new(setup)
+        Batch::<with::Timeout<P>>::new(setup)
     }
 
     /// Bounds a task from the start of its first attempt, waits included. `None` means no timeout.
@@ -52,14 +52,14 @@ impl<P: Chain> Batch<P> {
     pub fn task_timeout(
         self,
         timeout: impl Into<Option<Duration>>,
-    ) -> Batch<impl Like<with::Timed<P>>>
+    ) -> Batch<impl Like<with::Timeout<P>>>
     where
         P::Output: Fallible,
         P::Error: Interruptible,
     {
         let mut setup = self.into_interrupting_setup();
         setup.settings.task_timeout = timeout.into();
-        Batch::<with::Timed<P>>::new(setup)
+        Batch::<with::Timeout<P>>::new(setup)
     }
 
     /// Turns a panic in a factory or its future into [`Interrupted::Panicked`](crate::Interrupted::Panicked) for that attempt.

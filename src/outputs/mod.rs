@@ -85,6 +85,7 @@ pub trait Store<V, E> {
         0
     }
 
-    /// Gives back the room of results that have moved on.
-    fn trim(&mut self) {}
+    /// Gives back the room of results that have moved on, in a time that follows the `peak` that the
+    /// load has fallen from.
+    fn trim(&mut self, _peak: usize) {}
 }

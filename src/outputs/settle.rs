@@ -82,7 +82,7 @@ impl<V, E> Store<V, E> for AllResults<V, E> {
         self.results.put(settled.index, settled.result);
     }
 
-    fn trim(&mut self) {
-        self.results.trim();
+    fn trim(&mut self, peak: usize) {
+        self.results.trim(peak);
     }
 }

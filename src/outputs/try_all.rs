@@ -81,7 +81,7 @@ impl<V, E> Store<V, E> for Values<V, E> {
         self.first_error.is_some()
     }
 
-    fn trim(&mut self) {
-        self.values.trim();
+    fn trim(&mut self, peak: usize) {
+        self.values.trim(peak);
     }
 }

@@ -120,7 +120,7 @@ impl<V, E> Store<V, E> for Window<V, E> {
         if self.order == Order::AsSettled { self.results.len() } else { 0 }
     }
 
-    fn trim(&mut self) {
+    fn trim(&mut self, _: usize) {
         self.results.trim();
     }
 }

@@ -28,6 +28,12 @@ mod word {
             self.0.load(Acquire) != 0
         }
 
+        /// Whoever sets a bit later sees all that was written before this. A load wouldn't do.
+        #[inline]
+        pub(in crate::slots) fn synchronize(&self) {
+            self.0.fetch_or(0, AcqRel);
+        }
+
         pub(in crate::slots) fn take(&self, bit: usize) -> bool {
             self.0.fetch_and(!(1 << bit), AcqRel) & (1 << bit) != 0
         }
@@ -44,7 +50,7 @@ mod word {
 #[cfg(not(target_has_atomic = "ptr"))]
 mod flags {
     use crate::storage::GROUP;
-    use core::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use core::sync::atomic::{AtomicBool, Ordering::SeqCst, fence};
 
     #[derive(Default)]
     pub(in crate::slots) struct Bits([AtomicBool; GROUP]);
@@ -58,6 +64,10 @@ mod flags {
 
         pub(in crate::slots) fn any(&self) -> bool {
             self.0.iter().any(|flag| flag.load(SeqCst))
+        }
+
+        pub(in crate::slots) fn synchronize(&self) {
+            fence(SeqCst);
         }
 
         pub(in crate::slots) fn take(&self, bit: usize) -> bool {

@@ -1,4 +1,4 @@
-//! The waker that the set has given a group.
+//! The waker that the set, or the executor, has given a group.
 
 #[cfg(test)]
 use super::interleavings::{AtomicBool, AtomicWaker};
@@ -8,8 +8,8 @@ use spin::Once;
 #[cfg(not(test))]
 use {core::sync::atomic::AtomicBool, futures::task::AtomicWaker};
 
-/// An `AtomicWaker` alone would do, but costs six atomic operations for each wake. A set gives a
-/// future the same waker each time, though it doesn't promise to, and that one needs none.
+/// An `AtomicWaker` alone would do, but costs six atomic operations for each wake. A future mostly
+/// gets the same waker each time, though that isn't promised, and that one needs none.
 #[derive(Default)]
 pub(super) struct GroupWaker {
     first: Once<Waker>,
@@ -18,14 +18,17 @@ pub(super) struct GroupWaker {
 }
 
 impl GroupWaker {
-    /// The group's word must be taken after this. A wake then either is in it, or finds `waker`.
+    /// Says whether anything was stored, which other threads have yet to see.
     #[inline]
-    pub(super) fn register(&self, waker: &Waker) {
+    pub(super) fn register(&self, waker: &Waker) -> bool {
+        let is_first = !self.first.is_completed();
         let first = self.first.call_once(|| waker.clone());
-        if !first.will_wake(waker) || self.has_changed.load(Acquire) {
+        let has_changed = !is_first && (!first.will_wake(waker) || self.has_changed.load(Acquire));
+        if has_changed {
             self.latest.register(waker);
             self.has_changed.store(true, Release);
         }
+        is_first || has_changed
     }
 
     #[inline]

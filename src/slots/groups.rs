@@ -1,22 +1,34 @@
 //! Which slot to poll next. Woken groups take turns, so that a busy one can't starve the others.
 
+use super::set::Set;
 use super::wakes::Wakes;
-use crate::storage::{GROUP, Numbers};
+use crate::storage::{GROUP, Numbers, Table};
 use crate::sync::Arc;
 use alloc::collections::VecDeque;
-use alloc::vec::Vec;
 use core::task::Waker;
 
 /// Up to this many groups, reading their words is cheaper than asking the set.
 const FEW: usize = 8;
 
-#[derive(Default)]
+/// How wakes reach the batch. A few futures do better without wakers and a set of their own.
+#[derive(Clone, Copy)]
+pub(crate) struct Wiring {
+    /// The slots below this number use the batch's waker, and so count as woken in every poll.
+    pub(crate) shared: usize,
+    /// Group 0 wakes the batch itself, and is not in the set.
+    pub(crate) direct: bool,
+}
+
 pub(crate) struct Groups {
-    pub(super) numbers: Numbers,
-    pub(super) occupied: usize,
-    groups: Vec<Option<Group>>,
-    /// The groups that the set doesn't hold yet.
-    unlisted: Vec<usize>,
+    wiring: Wiring,
+    numbers: Numbers,
+    occupied: usize,
+    groups: Table<Group>,
+    set: Option<Set>,
+    /// Whether a wake would reach the waker of the batch's current poll.
+    watched: bool,
+    /// The shared slots from here on are still to be polled.
+    next_shared: usize,
     /// The groups that wait for their turn.
     queue: VecDeque<usize>,
     turn: Turn,
@@ -37,34 +49,160 @@ struct Turn {
 }
 
 impl Groups {
-    pub(super) fn waker(&mut self, slot: usize) -> Waker {
-        let number = slot / GROUP;
-        if self.groups.len() <= number {
-            self.groups.resize_with(number + 1, || None);
+    #[inline]
+    pub(super) fn new(wiring: Wiring) -> Self {
+        Self {
+            wiring,
+            numbers: Numbers::default(),
+            occupied: 0,
+            groups: Table::new(),
+            set: None,
+            watched: false,
+            next_shared: wiring.shared,
+            queue: VecDeque::new(),
+            turn: Turn::default(),
         }
-        let group = self.groups[number].get_or_insert_with(|| {
-            self.unlisted.push(number);
-            Group { wakes: Arc::default(), queued: false }
-        });
-        Wakes::waker(&group.wakes, slot)
-    }
-
-    pub(super) fn pop_unlisted(&mut self) -> Option<(usize, Arc<Wakes>)> {
-        let number = self.unlisted.pop()?;
-        Some((number, self.groups[number].as_ref()?.wakes.clone()))
     }
 
     #[inline]
-    pub(super) fn enqueue(&mut self, number: usize) {
-        if let Some(Some(group @ Group { queued: false, .. })) = self.groups.get_mut(number) {
-            group.queued = true;
+    pub(super) fn vacant(&mut self) -> usize {
+        self.numbers.vacant()
+    }
+
+    #[inline]
+    pub(crate) fn occupy(&mut self, slot: usize) {
+        self.numbers.occupy(slot);
+        self.occupied += 1;
+    }
+
+    #[inline]
+    pub(crate) fn vacate(&mut self, slot: usize) {
+        self.numbers.vacate(slot);
+        self.occupied -= 1;
+    }
+
+    #[inline]
+    pub(crate) fn occupied(&self) -> usize {
+        self.occupied
+    }
+
+    pub(super) fn is_occupied(&self, slot: usize) -> bool {
+        self.numbers.is_occupied(slot)
+    }
+
+    /// The lowest slot from `from` on that is occupied.
+    pub(crate) fn next_occupied(&self, from: usize) -> Option<usize> {
+        self.numbers.next_occupied(from)
+    }
+
+    #[inline]
+    pub(crate) fn is_shared(&self, slot: usize) -> bool {
+        slot < self.wiring.shared
+    }
+
+    #[inline]
+    pub(super) fn waker(&mut self, slot: usize) -> Option<Waker> {
+        if self.is_shared(slot) { None } else { Some(self.own_waker(slot)) }
+    }
+
+    fn own_waker(&mut self, slot: usize) -> Waker {
+        let number = slot / GROUP;
+        if self.groups.get(number).is_none() {
+            self.groups.insert(number, Group { wakes: Arc::default(), queued: false });
+            self.list(number);
+        }
+        Wakes::waker(&self.groups[number].wakes, slot)
+    }
+
+    fn list(&mut self, number: usize) {
+        self.watched = false;
+        if number > 0 || !self.wiring.direct {
+            self.set.get_or_insert_with(Set::new).add(number, self.groups[number].wakes.clone());
+        }
+    }
+
+    /// To be called as each poll of the batch begins, since its waker may have changed.
+    #[inline]
+    pub(crate) fn begin_poll(&mut self) {
+        (self.watched, self.next_shared) = (false, 0);
+    }
+
+    /// Finds the groups that were woken, for `next_woken`.
+    #[inline]
+    pub(crate) fn look(&mut self, waker: &Waker) {
+        match self.numbers.groups() {
+            groups @ ..=FEW => (0..groups).for_each(|number| self.enqueue_if_woken(number)),
+            _ => self.watch(waker),
+        }
+    }
+
+    /// Says whether a slot is still to be polled. If not, the next wake will reach `waker`.
+    #[inline]
+    pub(crate) fn has_work(&mut self, waker: &Waker) -> bool {
+        let has_work = |it: &Self| {
+            it.next_shared < it.wiring.shared
+                || it.turn.left != 0
+                || !it.queue.is_empty()
+                || it.is_woken(it.turn.group)
+        };
+        if self.occupied > 0 && !self.watched && !has_work(self) {
+            self.watch(waker);
+        }
+        self.occupied > 0 && has_work(self)
+    }
+
+    fn watch(&mut self, waker: &Waker) {
+        self.watched = true;
+        if let (true, Some(group)) = (self.wiring.direct, self.groups.get(0)) {
+            group.wakes.register(waker);
+            self.enqueue_if_woken(0);
+        }
+        if let Some(mut set) = self.set.take() {
+            set.poll(waker, |number| self.enqueue_if_woken(number));
+            self.set = Some(set);
+        }
+    }
+
+    /// Gives an occupied slot a turn, without waking the batch.
+    pub(crate) fn wake(&mut self, slot: usize) {
+        if self.is_shared(slot) {
+            self.next_shared = self.next_shared.min(slot);
+        } else {
+            self.groups[slot / GROUP].wakes.mark(slot);
+            self.enqueue_if_woken(slot / GROUP);
+        }
+    }
+
+    #[inline]
+    fn is_woken(&self, number: usize) -> bool {
+        self.groups.get(number).is_some_and(|group| group.wakes.any())
+    }
+
+    /// The group whose turn it is has its word read again as the turn ends.
+    #[inline]
+    fn enqueue_if_woken(&mut self, number: usize) {
+        if number != self.turn.group && self.is_woken(number) {
+            self.enqueue(number);
+        }
+    }
+
+    fn enqueue(&mut self, number: usize) {
+        if !core::mem::replace(&mut self.groups[number].queued, true) {
             self.queue.push_back(number);
         }
     }
 
-    /// The next slot that was woken.
+    /// The next slot that was woken. It may be vacant.
     #[inline]
     pub(crate) fn next_woken(&mut self) -> Option<usize> {
+        if self.next_shared < self.wiring.shared {
+            let next = self.numbers.next_occupied(self.next_shared);
+            if let Some(slot) = next.filter(|&slot| self.is_shared(slot)) {
+                self.next_shared = slot + 1;
+                return Some(slot);
+            }
+            self.next_shared = self.wiring.shared;
+        }
         if self.turn.left == 0 && !self.begin_turn() {
             return None;
         }
@@ -74,79 +212,60 @@ impl Groups {
         Some(*group * GROUP + bit)
     }
 
+    #[inline]
     fn begin_turn(&mut self) -> bool {
-        // Slots that wake themselves need no trip through the set.
-        if self.wakes(self.turn.group).is_some_and(Wakes::any) {
+        if self.is_woken(self.turn.group) {
+            if self.queue.is_empty() {
+                return self.take_turn(self.turn.group);
+            }
             self.enqueue(self.turn.group);
         }
         while let Some(number) = self.queue.pop_front() {
-            let Some(group) = &mut self.groups[number] else { continue };
-            group.queued = false;
-            let (woken, first) = group.wakes.take();
-            if woken != 0 {
-                self.turn = Turn { group: number, left: woken.rotate_right(first as u32), first };
+            if self.take_turn(number) {
                 return true;
             }
         }
         false
     }
 
-    #[inline]
-    fn wakes(&self, number: usize) -> Option<&Wakes> {
-        Some(&self.groups.get(number)?.as_ref()?.wakes)
-    }
-
-    /// The group whose turn is next, if the set has reported wakes that are still to be served.
-    #[inline]
-    fn put_off(&self) -> Option<usize> {
-        if self.turn.left == 0 { self.queue.front().copied() } else { Some(self.turn.group) }
-    }
-
-    /// Whether there is something to do that no wake will announce.
-    #[inline]
-    pub(super) fn has_work(&self) -> bool {
-        self.put_off().is_some() || !self.unlisted.is_empty()
-    }
-
-    /// Has the set poll a group, which then serves what was put off.
-    #[inline]
-    pub(super) fn recall_put_off(&self) {
-        if let Some(wakes) = self.put_off().and_then(|number| self.wakes(number)) {
-            wakes.group.wake();
-        }
-    }
-
-    /// False only if nothing has been woken.
-    #[inline]
-    pub(super) fn may_be_woken(&self) -> bool {
-        self.groups.len() > FEW
-            || self.has_work()
-            || self.groups.iter().flatten().any(|group| group.wakes.any())
+    fn take_turn(&mut self, number: usize) -> bool {
+        let Some(group) = self.groups.get_mut(number) else { return false };
+        group.queued = false;
+        let (woken, first) = group.wakes.take();
+        self.turn = Turn { group: number, left: woken.rotate_right(first as u32), first };
+        woken != 0
     }
 
     /// Says whether `slot` was woken. If so, the caller must poll it.
     pub(crate) fn take_wake(&mut self, slot: usize) -> bool {
+        if self.is_shared(slot) {
+            return slot >= self.next_shared;
+        }
         let Turn { group, left, first } = &mut self.turn;
         let bit = usize::from(*group == slot / GROUP) << ((slot + GROUP - *first) % GROUP);
         let in_this_turn = *left & bit != 0;
         *left &= !bit;
-        in_this_turn | self.wakes(slot / GROUP).is_some_and(|wakes| wakes.take_one(slot))
+        in_this_turn | self.groups[slot / GROUP].wakes.take_one(slot)
     }
 
-    /// Drops the groups that are empty, and leaves the others for a new set to list.
+    /// Drops the groups that are empty. A set can't drop just some, so the others get a new one.
     pub(super) fn trim(&mut self) {
         self.numbers.trim();
-        let numbers = &self.numbers;
-        let in_use = |&number: &usize| numbers.occupied_in(number) != 0;
-        self.unlisted = (0..self.groups.len()).filter(in_use).collect();
-        self.queue = self.queue.iter().copied().filter(in_use).collect();
-        if !in_use(&self.turn.group) {
-            self.turn = Turn::default();
+        self.set = None;
+        let mut from = 0;
+        while let Some(number) = self.groups.next_number(from) {
+            if self.numbers.occupied_in(number) == 0 {
+                self.groups.remove(number);
+            } else {
+                self.list(number);
+            }
+            from = number + 1;
         }
-        for (number, group) in self.groups.iter_mut().enumerate() {
-            group.take_if(|_| !in_use(&number));
+        self.groups.trim();
+        for number in core::mem::take(&mut self.queue) {
+            if self.groups.get(number).is_some() {
+                self.queue.push_back(number);
+            }
         }
-        self.groups.truncate(self.unlisted.last().map_or(0, |last| last + 1));
-        self.groups.shrink_to_fit();
     }
 }

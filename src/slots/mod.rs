@@ -11,23 +11,32 @@ mod interleavings;
 mod set;
 mod wakes;
 
-pub(crate) use groups::Groups;
-pub(crate) use set::{HasSlots, Set};
+pub(crate) use groups::{Groups, Wiring};
 
-use crate::storage::{GROUP, Table};
+use crate::storage::Table;
 use alloc::boxed::Box;
 use core::pin::Pin;
 use core::task::Waker;
 use pin_project_lite::pin_project;
 
-pin_project! {
+/// One slot, for the length of a poll.
+pub(crate) struct Slot<'a, F, T> {
+    pub(crate) number: usize,
     /// Each future is built in the place of the one before.
-    pub(crate) struct Slot<F, T> {
+    pub(crate) future: Pin<&'a mut Option<F>>,
+    /// What the future is for.
+    pub(crate) tag: &'a mut T,
+    pub(crate) waker: &'a Waker,
+}
+
+pin_project! {
+    /// Where a slot is stored.
+    struct Room<F, T> {
         #[pin]
-        pub(crate) future: Option<F>,
-        // What the future is for.
-        pub(crate) tag: T,
-        pub(crate) waker: Waker,
+        future: Option<F>,
+        tag: T,
+        // `None` for a slot that uses the batch's waker, and for some vacant ones.
+        waker: Option<Waker>,
     }
 }
 
@@ -35,106 +44,105 @@ pin_project! {
     /// Two slots share a box, so that with its waker a slot takes less than two allocations.
     struct Pair<F, T> {
         #[pin]
-        even: Slot<F, T>,
+        odd: Room<F, T>,
         #[pin]
-        odd: Slot<F, T>,
+        even: Room<F, T>,
     }
 }
 
-pub(crate) struct Slots<F, T> {
-    pairs: Table<Pin<Box<Pair<F, T>>>>,
-    pub(crate) groups: Groups,
+pin_project! {
+    #[project = OpenSlots]
+    pub(crate) struct Slots<F, T> {
+        // Slot 0 is in the allocation of its owner.
+        #[pin]
+        first: Room<F, T>,
+        pairs: Table<Pin<Box<Pair<F, T>>>>,
+        pub(crate) groups: Groups,
+    }
 }
 
 impl<F, T: Default> Slots<F, T> {
-    pub(crate) fn new() -> Self {
-        Self { pairs: Table::new(), groups: Groups::default() }
-    }
-
-    /// A vacant slot and its number. It counts as vacant until `occupy`.
     #[inline]
-    pub(crate) fn vacant(&mut self) -> (usize, Pin<&mut Slot<F, T>>) {
-        let number = self.groups.numbers.vacant();
-        let pair = match self.pairs.place(number / 2) {
-            Some(pair) => pair,
-            place => place.insert(Pair::new(&mut self.groups, number)),
-        };
-        (number, pair.as_mut().slot(number))
+    pub(crate) fn new(wiring: Wiring) -> Self {
+        Self {
+            first: Room { future: None, tag: T::default(), waker: None },
+            pairs: Table::new(),
+            groups: Groups::new(wiring),
+        }
     }
 }
 
-impl<F, T> Slots<F, T> {
+impl<F, T: Default> OpenSlots<'_, F, T> {
+    /// A slot that counts as vacant until [`Groups::occupy`]. `waker` is the batch's.
+    #[inline]
+    pub(crate) fn vacant<'a>(&'a mut self, waker: &'a Waker) -> Slot<'a, F, T> {
+        let number = self.groups.vacant();
+        let mut room = match number.checked_sub(1) {
+            None => self.first.as_mut(),
+            Some(later) => match self.pairs.place(later / 2) {
+                Some(pair) => pair.as_mut().room(number),
+                place => place.insert(Pair::new()).as_mut().room(number),
+            },
+        };
+        if room.waker.is_none() {
+            *room.as_mut().project().waker = self.groups.waker(number);
+        }
+        room.slot(number, waker)
+    }
+
     /// `None` for some vacant slots, whose old wakers may still be woken.
     #[inline]
-    pub(crate) fn get(&mut self, number: usize) -> Option<Pin<&mut Slot<F, T>>> {
-        Some(self.pairs.get_mut(number / 2)?.as_mut().slot(number))
+    pub(crate) fn get<'a>(&'a mut self, number: usize, waker: &'a Waker) -> Option<Slot<'a, F, T>> {
+        let room = match number.checked_sub(1) {
+            None => self.first.as_mut(),
+            Some(later) => self.pairs.get_mut(later / 2)?.as_mut().room(number),
+        };
+        Some(room.slot(number, waker))
     }
 
-    #[inline]
-    pub(crate) fn occupy(&mut self, number: usize) {
-        self.groups.numbers.occupy(number);
-        self.groups.occupied += 1;
-    }
-
-    #[inline]
-    pub(crate) fn vacate(&mut self, number: usize) {
-        self.groups.numbers.vacate(number);
-        self.groups.occupied -= 1;
-    }
-
-    #[inline]
-    pub(crate) fn occupied(&self) -> usize {
-        self.groups.occupied
-    }
-
-    /// The lowest number from `from` on whose slot is occupied.
-    pub(crate) fn next_occupied(&self, from: usize) -> Option<usize> {
-        self.groups.numbers.next_occupied(from)
-    }
-
-    /// Gives a slot a turn without waiting for the set to report it.
-    pub(crate) fn wake(&mut self, number: usize) {
-        if let Some(slot) = self.get(number) {
-            slot.waker.wake_by_ref();
-            self.groups.enqueue(number / GROUP);
-        }
-    }
-
-    /// Frees the vacant slots. Goes with [`Set::forget_groups`].
+    /// Frees the vacant slots. The groups must be watched again after it.
     pub(crate) fn trim(&mut self) {
+        // The group of a vacant slot may go, and its waker would then wake nobody.
+        let is_used = |number: usize, room: Pin<&mut Room<F, T>>| {
+            let is_used = self.groups.is_occupied(number);
+            room.project().waker.take_if(|_| !is_used);
+            is_used
+        };
+        is_used(0, self.first.as_mut());
         let mut from = 0;
-        while let Some(pair) = self.pairs.next_number(from) {
-            if self.groups.numbers.occupied_in(2 * pair / GROUP) >> (2 * pair % GROUP) & 0b11 == 0 {
-                self.pairs.remove(pair);
+        while let Some(number) = self.pairs.next_number(from) {
+            let pair = self.pairs[number].as_mut().project();
+            if !(is_used(2 * number + 1, pair.odd) | is_used(2 * number + 2, pair.even)) {
+                self.pairs.remove(number);
             }
-            from = pair + 1;
+            from = number + 1;
         }
         self.pairs.trim();
         self.groups.trim();
     }
 }
 
-impl<F, T> HasSlots for Slots<F, T> {
-    fn groups(&mut self) -> &mut Groups {
-        &mut self.groups
-    }
-}
-
 impl<F, T: Default> Pair<F, T> {
     #[cold]
-    fn new(groups: &mut Groups, number: usize) -> Pin<Box<Self>> {
-        let (even, odd) = (groups.waker(number & !1), groups.waker(number | 1));
+    fn new() -> Pin<Box<Self>> {
         Box::into_pin(Box::new(Self {
-            even: Slot { future: None, tag: T::default(), waker: even },
-            odd: Slot { future: None, tag: T::default(), waker: odd },
+            odd: Room { future: None, tag: T::default(), waker: None },
+            even: Room { future: None, tag: T::default(), waker: None },
         }))
+    }
+
+    #[inline]
+    fn room(self: Pin<&mut Self>, number: usize) -> Pin<&mut Room<F, T>> {
+        let pair = self.project();
+        if number % 2 == 0 { pair.even } else { pair.odd }
     }
 }
 
-impl<F, T> Pair<F, T> {
+impl<F, T> Room<F, T> {
     #[inline]
-    fn slot(self: Pin<&mut Self>, number: usize) -> Pin<&mut Slot<F, T>> {
-        let pair = self.project();
-        if number % 2 == 0 { pair.even } else { pair.odd }
+    fn slot<'a>(self: Pin<&'a mut Self>, number: usize, waker: &'a Waker) -> Slot<'a, F, T> {
+        let room = self.project();
+        let waker = room.waker.as_ref().unwrap_or(waker);
+        Slot { number, future: room.future, tag: room.tag, waker }
     }
 }

@@ -14,12 +14,30 @@ pub(super) struct Wakes {
     /// The slot that was woken first. It only decides where a turn begins, so it may be stale.
     first: AtomicUsize,
     /// Woken by that first slot. The others find the word set, and leave it at that.
-    pub(super) group: GroupWaker,
+    group: GroupWaker,
 }
 
 impl Wakes {
     pub(super) fn waker(wakes: &Arc<Self>, slot: usize) -> Waker {
         Arc::new(SlotWaker { wakes: wakes.clone(), bit: slot % GROUP }).into()
+    }
+
+    /// From here on, a wake either shows in `any` or finds `waker`.
+    #[inline]
+    pub(super) fn register(&self, waker: &Waker) {
+        if self.group.register(waker) {
+            self.woken.synchronize();
+        }
+    }
+
+    /// Sets a slot's bit, and says whether it was the first.
+    #[inline]
+    pub(super) fn mark(&self, slot: usize) -> bool {
+        let is_first = self.woken.set(slot % GROUP);
+        if is_first {
+            self.first.store(slot % GROUP, Relaxed);
+        }
+        is_first
     }
 
     #[inline]
@@ -46,8 +64,7 @@ struct SlotWaker {
 impl SlotWaker {
     #[inline]
     fn set_bit(&self) {
-        if self.wakes.woken.set(self.bit) {
-            self.wakes.first.store(self.bit, Relaxed);
+        if self.wakes.mark(self.bit) {
             self.wakes.group.wake();
         }
     }

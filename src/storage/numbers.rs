@@ -1,12 +1,14 @@
 use super::GROUP;
 use alloc::vec::Vec;
 
-/// Which numbers are in use. A group is filled from its lowest number up.
+/// Which numbers are in use: a word for each group, with a bit for each number. A group is filled
+/// from its lowest number up.
 #[derive(Default)]
 pub(crate) struct Numbers {
-    /// A word for each group, with a bit for each number in use.
-    occupied: Vec<usize>,
-    /// The groups that aren't full.
+    /// The word of group 0, which is filled before any other and needs no allocation.
+    first: usize,
+    later: Vec<usize>,
+    /// The later groups that aren't full.
     open: Vec<usize>,
 }
 
@@ -14,23 +16,29 @@ impl Numbers {
     /// A number that is not in use. It stays so until `occupy`.
     #[inline]
     pub(crate) fn vacant(&mut self) -> usize {
+        if self.first != usize::MAX {
+            return self.first.trailing_ones() as usize;
+        }
         match self.open.last() {
-            Some(&group) => group * GROUP + self.occupied[group].trailing_ones() as usize,
+            Some(&group) => group * GROUP + self.later[group - 1].trailing_ones() as usize,
             None => self.add_group(),
         }
     }
 
     fn add_group(&mut self) -> usize {
-        let group = self.occupied.len();
-        self.occupied.push(0);
-        self.open.push(group);
-        group * GROUP
+        self.later.push(0);
+        self.open.push(self.later.len());
+        self.later.len() * GROUP
     }
 
     /// `number` must come from `vacant`, with no call of `vacate` since.
     #[inline]
     pub(crate) fn occupy(&mut self, number: usize) {
-        let word = &mut self.occupied[number / GROUP];
+        debug_assert!(!self.is_occupied(number));
+        if number < GROUP {
+            return self.first |= 1 << number;
+        }
+        let word = &mut self.later[number / GROUP - 1];
         *word |= 1 << (number % GROUP);
         if *word == usize::MAX {
             self.open.pop();
@@ -39,33 +47,56 @@ impl Numbers {
 
     #[inline]
     pub(crate) fn vacate(&mut self, number: usize) {
-        let word = &mut self.occupied[number / GROUP];
+        debug_assert!(self.is_occupied(number));
+        if number < GROUP {
+            return self.first &= !(1 << number);
+        }
+        let word = &mut self.later[number / GROUP - 1];
         if *word == usize::MAX {
             self.open.push(number / GROUP);
         }
         *word &= !(1 << (number % GROUP));
     }
 
+    /// How many groups there are, empty ones included.
+    #[inline]
+    pub(crate) fn groups(&self) -> usize {
+        self.later.len() + 1
+    }
+
     /// A bit for each number of `group` that is in use.
+    #[inline]
     pub(crate) fn occupied_in(&self, group: usize) -> usize {
-        self.occupied.get(group).copied().unwrap_or(0)
+        if group == 0 { self.first } else { self.later.get(group - 1).copied().unwrap_or(0) }
+    }
+
+    pub(crate) fn is_occupied(&self, number: usize) -> bool {
+        self.occupied_in(number / GROUP) >> (number % GROUP) & 1 == 1
     }
 
     /// The lowest number from `from` on that is in use.
+    #[inline]
     pub(crate) fn next_occupied(&self, mut from: usize) -> Option<usize> {
-        loop {
-            match self.occupied.get(from / GROUP)? >> (from % GROUP) {
+        while from / GROUP < self.groups() {
+            match self.occupied_in(from / GROUP) >> (from % GROUP) {
                 0 => from += GROUP - from % GROUP,
                 rest => return Some(from + rest.trailing_zeros() as usize),
             }
         }
+        None
     }
 
     /// Drops the empty groups at the end, and has the lowest ones filled first.
     pub(crate) fn trim(&mut self) {
-        let groups = self.occupied.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-        self.occupied.truncate(groups);
-        self.occupied.shrink_to_fit();
-        self.open = (0..groups).rev().filter(|&group| self.occupied[group] != usize::MAX).collect();
+        while self.later.last() == Some(&0) {
+            self.later.pop();
+        }
+        self.later.shrink_to_fit();
+        self.open = Vec::new();
+        for group in (1..self.groups()).rev() {
+            if self.occupied_in(group) != usize::MAX {
+                self.open.push(group);
+            }
+        }
     }
 }

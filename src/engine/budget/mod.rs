@@ -1,14 +1,26 @@
 //! How much one poll does before the batch yields to its executor.
+//!
+//! A batch must not starve its executor, so it counts its steps. And tokio gives each of its tasks a
+//! budget: once a poll has spent that, every sleep, channel and socket stays pending until the next,
+//! whatever it holds. That has two consequences:
+//!
+//! - To poll every woken slot regardless would take quadratic time, so a poll serves only so many.
+//! - An attempt that stays pending at its deadline may have a result all the same. Only a *fresh*
+//!   poll can tell, which is one that nothing has gone before.
 
-use super::nesting::{self, Nesting};
+mod nesting;
+
 use core::mem;
+pub(super) use nesting::Nesting;
 
 /// Attempts that are started or polled, from one yield to the next.
 const STEPS: usize = 256;
 
-/// Woken slots that one poll serves, nested batches included. Tokio lets a task do this many things
-/// in a poll, and then leaves all else pending. To poll every woken slot would take quadratic time.
+/// Woken slots that one poll serves, nested batches included. It is the size of tokio's budget.
 pub(super) const PASS: usize = 128;
+
+/// A batch inside another's task may never be polled first. After this many tries it stops waiting.
+const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
 pub(super) struct Budget {
     steps: usize,
@@ -18,17 +30,20 @@ pub(super) struct Budget {
     pub(super) resumed: bool,
     /// Nothing has been polled that may have spent the executor's own budget.
     fresh: bool,
+    tries_for_a_fresh_poll: u8,
     served: usize,
     served_by_others_before: usize,
 }
 
 impl Budget {
+    #[inline]
     pub(super) fn new() -> Self {
         Self {
             steps: STEPS,
             yields_after_round: false,
             resumed: true,
             fresh: false,
+            tries_for_a_fresh_poll: 0,
             served: 0,
             served_by_others_before: 0,
         }
@@ -67,8 +82,16 @@ impl Budget {
         self.steps = self.steps.saturating_sub(1);
     }
 
+    /// Leaves one step, for a new task that is to go before a retry, and then has the batch yield.
+    pub(super) fn leave_one_step(&mut self) {
+        if !mem::replace(&mut self.yields_after_round, true) {
+            self.steps = 1;
+        }
+    }
+
+    /// Nothing more is started or served in this poll.
     pub(super) fn spend_all(&mut self) {
-        self.steps = 0;
+        (self.steps, self.served) = (0, PASS);
     }
 
     pub(super) fn yield_soon(&mut self) {
@@ -102,8 +125,14 @@ impl Budget {
         self.spend();
     }
 
-    pub(super) fn is_fresh(&self) -> bool {
-        self.fresh
+    /// Whether a late attempt that stays pending now has no result. `resumed` counts as a try.
+    pub(super) fn is_fresh_enough(&mut self, resumed: bool) -> bool {
+        self.tries_for_a_fresh_poll += u8::from(resumed);
+        self.fresh || self.tries_for_a_fresh_poll >= TRIES_FOR_A_FRESH_POLL
+    }
+
+    pub(super) fn late_attempt_ended(&mut self) {
+        self.tries_for_a_fresh_poll = 0;
     }
 
     /// To be called after polling something that may have spent the executor's budget.

@@ -2,9 +2,9 @@
 //! their executor.
 
 #[cfg(not(feature = "std"))]
-pub(super) use alone::*;
+pub(crate) use alone::*;
 #[cfg(feature = "std")]
-pub(super) use shared::*;
+pub(crate) use shared::*;
 
 #[cfg(feature = "std")]
 mod shared {
@@ -16,28 +16,28 @@ mod shared {
     }
 
     #[inline]
-    pub(in crate::engine) fn served() -> usize {
+    pub(crate) fn served() -> usize {
         SERVED.get()
     }
 
     #[inline]
-    pub(in crate::engine) fn add_served(served: usize) {
+    pub(crate) fn add_served(served: usize) {
         SERVED.set(SERVED.get().wrapping_add(served));
     }
 
     #[inline]
-    pub(in crate::engine) fn lose_freshness() {
+    pub(crate) fn lose_freshness() {
         FRESH.set(false);
     }
 
-    pub(in crate::engine) struct Nesting {
+    pub(crate) struct Nesting {
         outer_is_fresh: bool,
-        pub(in crate::engine) fresh: bool,
+        pub(crate) fresh: bool,
     }
 
     impl Nesting {
         #[inline]
-        pub(in crate::engine) fn enter(resumed: bool) -> Self {
+        pub(crate) fn enter(resumed: bool) -> Self {
             let outer_is_fresh = FRESH.get();
             FRESH.set(outer_is_fresh && resumed);
             Self { outer_is_fresh, fresh: outer_is_fresh && resumed }
@@ -55,20 +55,20 @@ mod shared {
 /// Without `std`, each batch is on its own.
 #[cfg(not(feature = "std"))]
 mod alone {
-    pub(in crate::engine) fn served() -> usize {
+    pub(crate) fn served() -> usize {
         0
     }
 
-    pub(in crate::engine) fn add_served(_: usize) {}
+    pub(crate) fn add_served(_: usize) {}
 
-    pub(in crate::engine) fn lose_freshness() {}
+    pub(crate) fn lose_freshness() {}
 
-    pub(in crate::engine) struct Nesting {
-        pub(in crate::engine) fresh: bool,
+    pub(crate) struct Nesting {
+        pub(crate) fresh: bool,
     }
 
     impl Nesting {
-        pub(in crate::engine) fn enter(resumed: bool) -> Self {
+        pub(crate) fn enter(resumed: bool) -> Self {
             Self { fresh: resumed }
         }
     }

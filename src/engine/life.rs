@@ -6,7 +6,7 @@ use crate::outputs::Store;
 use core::fmt;
 use core::mem::{self, ManuallyDrop};
 
-pub(crate) enum Stage<P: Parts, S> {
+pub(crate) enum Life<P: Parts, S> {
     Unpolled(SetupOf<P>),
     Running(Owned<Engine<P, S>>),
     /// It has completed or panicked.
@@ -26,7 +26,7 @@ impl<T> Drop for Owned<T> {
     }
 }
 
-impl<P: Parts, S> Stage<P, S> {
+impl<P: Parts, S> Life<P, S> {
     pub(crate) fn engine(&self) -> Option<&Engine<P, S>> {
         if let Self::Running(engine) = self { engine.value.as_ref() } else { None }
     }
@@ -37,7 +37,7 @@ impl<P: Parts, S> Stage<P, S> {
     }
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Stage<P, S> {
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Life<P, S> {
     /// Gives `None` if the batch has ended. If `poll` panics it ends, and drops all its tasks.
     #[inline]
     pub(crate) fn poll<R>(
@@ -45,7 +45,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Stage<P, S> {
         results: impl FnOnce() -> S,
         poll: impl FnOnce(&mut Engine<P, S>) -> R,
     ) -> Option<R> {
-        struct End<'a, P: Parts, S>(&'a mut Stage<P, S>);
+        struct End<'a, P: Parts, S>(&'a mut Life<P, S>);
 
         impl<P: Parts, S> Drop for End<'_, P, S> {
             fn drop(&mut self) {
@@ -71,15 +71,15 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Stage<P, S> {
     }
 }
 
-impl<P: Parts, S> Stage<P, S> {
-    /// Apart, so that a debug build has room for a whole stage on its stack only now.
+impl<P: Parts, S> Life<P, S> {
+    /// Apart, so that a debug build has room for a whole life on its stack only now.
     #[inline(never)]
     pub(crate) fn end(&mut self) {
         *self = Self::Ended;
     }
 }
 
-impl<P: Parts, S> fmt::Debug for Stage<P, S> {
+impl<P: Parts, S> fmt::Debug for Life<P, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         #[derive(Clone, Copy)]
         struct Tasks(usize, usize, usize);
@@ -96,7 +96,7 @@ impl<P: Parts, S> fmt::Debug for Stage<P, S> {
 
         let tasks = match (self, self.engine().map(Engine::tasks)) {
             (Self::Unpolled(setup), _) => Some(Tasks(setup.settings.limit, 0, 0)),
-            (_, tasks) => tasks.map(|it| Tasks(it.settings.limit, it.taken, it.unsettled)),
+            (_, tasks) => tasks.map(|it| &it.intake).map(|it| Tasks(it.limit, it.taken, it.unsettled)),
         };
         tasks.fmt(f)
     }

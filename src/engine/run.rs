@@ -1,0 +1,258 @@
+//! The life of a task in its slot: an attempt starts, is polled and ends, and the task settles or
+//! goes on.
+
+use super::task::{Phase, SlotOf, Stores, Task};
+use super::{Tasks, trace};
+use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
+use crate::error::Interrupted;
+use crate::flag::Flag;
+use crate::hooks::{observers::Observer, signals::Halt, turns::Turn};
+use crate::launch::Launch;
+use crate::limits::Sleeps;
+use crate::outputs::{Output, Settled, Store};
+use core::mem;
+use core::task::{Context, Poll, Waker};
+
+/// How `run` leaves a slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Left {
+    Vacant,
+    /// Until it is woken.
+    Waiting,
+    /// Its task lets others go first, and needs a wake from the batch.
+    StandingAside,
+}
+
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Runs attempt after attempt, and task after task, until the slot has to wait.
+    ///
+    /// `work` carries a new task from the input to its attempt, in a chain that doesn't store it.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        work: &mut Option<P::Task>,
+        waker: &Waker,
+    ) -> Left {
+        loop {
+            let result = match slot.tag.phase {
+                Phase::Gone => {
+                    let Some(admitted) = self.admit(work, waker) else { return Left::Vacant };
+                    self.seat(slot, admitted, work, waker);
+                    continue;
+                }
+                Phase::Ready => match self.poll_turn(slot, waker) {
+                    Poll::Ready(true) => match self.build(slot, work) {
+                        Ok(()) => continue,
+                        Err(panicked) => Err(panicked),
+                    },
+                    Poll::Ready(false) => continue,
+                    Poll::Pending => return Left::Waiting,
+                },
+                Phase::Built | Phase::Running { .. } => match self.poll_running(slot, waker) {
+                    Poll::Ready(result) => result,
+                    Poll::Pending => return Left::Waiting,
+                },
+                Phase::Backoff(_) => return Left::Waiting,
+            };
+            self.conclude(slot, result, waker);
+            if P::Retries::ON && !Self::GATED && self.stands_aside(slot.tag) {
+                return Left::StandingAside;
+            }
+        }
+    }
+
+    /// Ready with `true` if the attempt starts now, and with `false` if its task has settled.
+    #[inline]
+    fn poll_turn(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Poll<bool> {
+        self.budget.spend();
+        let task = &mut slot.tag.task;
+        // A task that starts as it is taken has just been through this. The halt settles the others.
+        let may_have_waited = Self::THROTTLED || task.attempts > 0;
+        if P::Halts::ON && may_have_waited && self.halts.poll(waker) != Halt::No {
+            return Poll::Pending;
+        }
+        if !Self::THROTTLED {
+            return Poll::Ready(true);
+        }
+        let polled = task.turn.poll_start(&mut Context::from_waker(slot.waker));
+        self.budget.lose_freshness();
+        match polled {
+            Poll::Ready(false) => self.end_wait_in(slot, Interrupted::Unavailable, true, waker),
+            Poll::Pending if P::Timeouts::ON && self.timeouts.task.is_zero() => {
+                self.end_wait_in(slot, Interrupted::TimedOut, false, waker);
+            }
+            _ => return polled,
+        }
+        Poll::Ready(false)
+    }
+
+    /// Builds the next attempt in the slot. Gives the error for a factory that panics.
+    #[inline]
+    fn build(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        work: &mut Option<P::Task>,
+    ) -> Result<(), P::Error> {
+        let (future, seat) = (&mut slot.future, &mut *slot.tag);
+        let task = &mut seat.task;
+        if P::Retries::ON {
+            *task.last_error = None;
+        }
+        task.attempts = task.attempts.saturating_add(1);
+        seat.span = trace::attempt(task.index, task.attempts);
+        seat.phase = Phase::Built;
+        let work = if Stores::<P>::ON { &mut *task.work } else { work };
+        self.guard(&seat.span, &mut task.turn, || future.set(Some(P::Launch::start(work))))
+    }
+
+    /// Polls the attempt, and starts its timeout if this was the first time.
+    #[inline]
+    fn poll_running(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Poll<ResultOf<P>> {
+        let is_first = slot.tag.phase == Phase::Built;
+        slot.tag.phase = Phase::Running { was_woken: !is_first };
+        let polled = self.poll_attempt(slot);
+        self.budget.lose_freshness();
+        if Self::GATED && P::Timed::ON {
+            self.gate.limits.bill_if_many(&mut self.clock.with(waker));
+        }
+        if P::Timeouts::ON && is_first && polled.is_pending() {
+            // A timeout of zero allows one poll.
+            if self.timeouts.attempt.is_zero() || self.timeouts.task.is_zero() {
+                return Poll::Ready(self.timed_out(slot));
+            }
+            self.timeouts.attempt.add(slot.tag.task.id);
+        }
+        polled
+    }
+
+    #[inline]
+    pub(super) fn poll_attempt(&self, slot: &mut SlotOf<'_, P>) -> Poll<ResultOf<P>> {
+        let Some(attempt) = slot.future.as_mut().as_pin_mut() else { unreachable!("it is built") };
+        let poll = || attempt.poll(&mut Context::from_waker(slot.waker));
+        match self.guard(&slot.tag.span, &mut slot.tag.task.turn, poll) {
+            Ok(Poll::Ready(output)) => Poll::Ready(P::Output::to_result(output)),
+            Ok(Poll::Pending) => Poll::Pending,
+            Err(panicked) => Poll::Ready(Err(panicked)),
+        }
+    }
+
+    /// Gives the error for a destructor that panics.
+    #[inline]
+    pub(super) fn drop_attempt(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        waker: &Waker,
+    ) -> Result<(), P::Error> {
+        let (future, seat) = (&mut slot.future, &mut *slot.tag);
+        let dropped = self.guard(&seat.span, &mut seat.task.turn, || future.set(None));
+        if Self::GATED {
+            seat.permit = None;
+        }
+        if P::Timeouts::ON {
+            self.timeouts.attempt.remove(seat.task.id, &mut self.clock.with(waker));
+        }
+        dropped
+    }
+
+    /// Drops the attempt that gave `result`, and settles its task unless that goes on.
+    #[inline]
+    pub(super) fn conclude(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        mut result: ResultOf<P>,
+        waker: &Waker,
+    ) {
+        if let Err(panicked) = self.drop_attempt(slot, waker) {
+            result = Err(panicked);
+        }
+        let seat = &mut *slot.tag;
+        let span = mem::replace(&mut seat.span, trace::Span::none());
+        seat.phase = Phase::Gone;
+        let mut cut_short = false;
+        match result {
+            Ok(_) => self.answered(&mut seat.task, true, false, waker),
+            Err(error) => {
+                let Some(last) = self.failed(seat, error, &span, waker) else { return };
+                (result, cut_short) = (Err(last.error), last.cut_short);
+            }
+        }
+        self.settle(&mut seat.task, result, cut_short, waker);
+    }
+
+    /// Ends the wait of a task in its slot, as `end_wait` does.
+    pub(super) fn end_wait_in(
+        &mut self,
+        slot: &mut SlotOf<'_, P>,
+        why: Interrupted,
+        cut_short: bool,
+        waker: &Waker,
+    ) {
+        if let Phase::Backoff(sleep) = mem::replace(&mut slot.tag.phase, Phase::Gone) {
+            self.clock.with(waker).cancel(sleep);
+        }
+        slot.tag.permit = None;
+        self.end_wait(&mut slot.tag.task, Some(why), cut_short, waker);
+    }
+
+    /// Settles a task that has no attempt running: with its last error, or for the reason `why` if it
+    /// has none or is cancelled.
+    pub(super) fn end_wait(
+        &mut self,
+        task: &mut Task<P>,
+        why: Option<Interrupted>,
+        cut_short: bool,
+        waker: &Waker,
+    ) {
+        let is_cancelled = P::Halts::ON && self.halts.now == Halt::Cancel && cut_short;
+        let error = match task.last_error.get().and_then(Option::take) {
+            Some(error) if !is_cancelled => error,
+            _ => self.error_for(why.expect("an error is kept if it may be the result")),
+        };
+        self.settle(task, Err(error), cut_short, waker);
+    }
+
+    /// Frees all that the task holds, and leaves a blank.
+    #[inline]
+    pub(super) fn settle(
+        &mut self,
+        task: &mut Task<P>,
+        result: ResultOf<P>,
+        cut_short: bool,
+        waker: &Waker,
+    ) {
+        task.turn = P::Turn::default();
+        if P::Timeouts::ON {
+            self.timeouts.task.remove(task.id, &mut self.clock.with(waker));
+        }
+        if Self::GATED {
+            self.gate.limits.remove(task.id, &mut self.clock.with(waker));
+        }
+        if P::Retries::ON && result.is_ok() {
+            self.retries.reward_success();
+        }
+        self.deliver(task.index, task.attempts, task.work.get(), result, cut_short);
+    }
+
+    /// Counts a task as settled, and stores its result.
+    #[inline]
+    pub(super) fn deliver(
+        &mut self,
+        index: usize,
+        attempts: u32,
+        work: Option<&mut Option<P::Task>>,
+        result: ResultOf<P>,
+        cut_short: bool,
+    ) {
+        self.intake.unsettled -= 1;
+        let failed = result.is_err();
+        let result = P::Launch::hand_back(work, result);
+        if P::Observers::ANY || P::Stops::ON {
+            self.observers.settled(self.tally.count(index, attempts, failed));
+        }
+        if P::Stops::ON && self.tally.calls_for_a_stop() {
+            self.halts.stop();
+        }
+        self.results.put(Settled { index, attempts, result, cut_short });
+    }
+}
