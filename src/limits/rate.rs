@@ -14,9 +14,9 @@ const MANY_SLEEPS: u64 = 1024;
 
 /// How often attempts may start, for [`rate_limit`](crate::Batch::rate_limit) and its kin.
 ///
-/// No span shorter than the period ever holds more than `n` starts, and they are evenly spaced.
-/// Timers are coarse, so spacings under 20 ms are rounded up into groups: 1,000 a second is 20 at a
-/// time, every 20 ms.
+/// Unless it is a [`bucket`](Self::bucket), no span shorter than the period ever holds more than `n`
+/// starts, and they are evenly spaced. Timers are coarse, so spacings under 20 ms are rounded up
+/// into groups: 1,000 a second is 20 at a time, every 20 ms.
 ///
 /// ```
 /// use futures_settle::Rate;
@@ -30,13 +30,15 @@ const MANY_SLEEPS: u64 = 1024;
 pub struct Rate {
     n: u32,
     period: Duration,
+    /// How many may start together.
     burst: u32,
+    is_bucket: bool,
 }
 
 impl Rate {
     /// `n` starts in each `period`. 0 means 1, and a period of zero means no limit.
     pub const fn new(n: u32, period: Duration) -> Self {
-        Self { n: if n == 0 { 1 } else { n }, period, burst: 1 }
+        Self { n: if n == 0 { 1 } else { n }, period, burst: 1, is_bucket: false }
     }
 
     /// `n` starts a second.
@@ -55,7 +57,29 @@ impl Rate {
     /// and a period still holds at most `n`.
     pub const fn burst(self, burst: u32) -> Self {
         let burst = if burst == 0 { 1 } else { burst };
-        Self { burst: if burst > self.n { self.n } else { burst }, ..self }
+        Self { burst: if burst > self.n { self.n } else { burst }, is_bucket: false, ..self }
+    }
+
+    /// Makes it a token bucket: `size` attempts may start at once, even if that is more than `n`,
+    /// and they come back at the rate. It starts full. 0 means 1.
+    ///
+    /// A span of length `t` holds at most `size` + `t` × the rate. Starts are never grouped beyond
+    /// `size`, so a bucket that refills within a tick of the timer falls short of its rate. Of
+    /// [`burst`](Self::burst) and `bucket`, the last call counts.
+    ///
+    /// ```
+    /// # use futures_settle::Rate;
+    /// const API: Rate = Rate::per_second(2).bucket(40); // 40 at once, and then 2 a second
+    /// ```
+    pub const fn bucket(self, size: u32) -> Self {
+        Self { burst: if size == 0 { 1 } else { size }, is_bucket: true, ..self }
+    }
+
+    /// The fewest starts whose spacings add up to a sleep. The period must not be zero.
+    fn starts_a_sleep(&self) -> u64 {
+        let starts =
+            (SHORTEST_SLEEP.as_nanos() * u128::from(self.n)).div_ceil(self.period.as_nanos());
+        starts.try_into().unwrap_or(u64::MAX)
     }
 
     /// The time that `starts` spacings take, rounded up.
@@ -107,6 +131,16 @@ impl Account {
         })
     }
 
+    /// The same for a bucket, which gets back at most `step` at a time, one sleep after another.
+    fn bill_in_steps(&mut self, step: u64) -> Option<u64> {
+        let lent = self.unbilled.min(step);
+        (self.sleeps == 0 && lent > 0).then(|| {
+            self.sleeps = 1;
+            self.unbilled -= lent;
+            lent
+        })
+    }
+
     fn repay(&mut self, lent: u64) {
         self.lent -= lent;
         self.sleeps -= 1;
@@ -116,15 +150,15 @@ impl Account {
 impl Lender {
     /// `None` for a rate that limits nothing.
     pub(super) fn new(rate: Rate, weighted: bool) -> Option<Self> {
-        let (n, period) = (u128::from(rate.n), rate.period.as_nanos());
-        if period == 0 {
+        if rate.period.is_zero() {
             return None;
         }
-        let group = (SHORTEST_SLEEP.as_nanos() * n).div_ceil(period).clamp(rate.burst.into(), n);
+        let (n, burst) = (u64::from(rate.n), u64::from(rate.burst));
+        let group = if rate.is_bucket { burst } else { rate.starts_a_sleep().clamp(burst, n) };
         Some(Self {
             rate,
-            group: group as u64,
-            counts_period: weighted || n % group != 0,
+            group,
+            counts_period: !rate.is_bucket && (weighted || n % group != 0),
             of_burst: Account::default(),
             of_period: Account::default(),
         })
@@ -149,7 +183,13 @@ impl Lender {
 
     /// Begins the sleeps that pay back what has been lent. Call it after `repay` too.
     pub(super) fn bill(&mut self, mut sleep: impl FnMut(Duration, Loan)) {
-        if let Some(lent) = self.of_burst.bill(self.group) {
+        if self.rate.is_bucket {
+            // At most half, so that the other half can be spent while this one comes back.
+            let step = self.rate.starts_a_sleep().min(self.group.div_ceil(2));
+            if let Some(lent) = self.of_burst.bill_in_steps(step) {
+                sleep(self.rate.spacings(lent), Loan::Burst(lent));
+            }
+        } else if let Some(lent) = self.of_burst.bill(self.group) {
             sleep(self.rate.spacings(self.group.max(self.of_burst.lent)), Loan::Burst(lent));
         }
         if let Some(lent) = self.of_period.bill(self.rate.n.into()) {

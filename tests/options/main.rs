@@ -2,6 +2,7 @@
 //! so it is exact.
 
 mod backlog;
+mod buckets;
 mod cut_short;
 mod items;
 mod keys;
