@@ -70,6 +70,7 @@ extern crate std;
 mod backoff;
 mod error;
 mod flag;
+mod pace;
 mod storage;
 mod sync;
 

@@ -1,8 +1,8 @@
 //! The tasks that share a key, and the limits that they share. A batch without keys has one.
 
-use super::pace::{AnyPace, Turn, Wait};
+use super::InLine;
+use super::busy::{Turn, WaitsOut};
 use super::rate::Lender;
-use super::{InLine, SleepId};
 use alloc::boxed::Box;
 use alloc::collections::{BinaryHeap, VecDeque};
 use alloc::vec::Vec;
@@ -23,16 +23,9 @@ pub(super) struct Key {
     pub(super) retries: BinaryHeap<Reverse<InLine>>,
     pub(super) new: VecDeque<InLine>,
     pub(super) rates: Vec<Lender>,
-    pub(super) pace: Option<Box<Paced>>,
+    pub(super) busy: Option<Box<dyn WaitsOut>>,
     /// Its entry among the batch's candidates.
     pub(super) first: Option<First>,
-}
-
-pub(super) struct Paced {
-    pub(super) pace: Box<dyn AnyPace>,
-    pub(super) sleeps: [Option<SleepId>; Wait::COUNT],
-    #[cfg(feature = "tracing")]
-    pub(super) reported: (core::time::Duration, usize, bool),
 }
 
 impl Key {
@@ -44,7 +37,7 @@ impl Key {
         let retry = self.retries.peek().map(|&Reverse(task)| First { is_new: false, task });
         let new = self.new.front().map(|&task| First { is_new: true, task });
         let other = retry.or(new.filter(|_| self.places > 0));
-        match self.pace.as_ref().map_or(Some(Turn::Other), |it| it.pace.next(other.is_some()))? {
+        match self.busy.as_ref().map_or(Some(Turn::Other), |busy| busy.next(other.is_some()))? {
             Turn::Refused(task) if self.places > 0 => {
                 Some(First { is_new: false, task: in_line(task) })
             }
@@ -55,6 +48,8 @@ impl Key {
 
     /// Whether remembering it would change nothing, apart from the pace.
     pub(super) fn is_idle(&self) -> bool {
-        self.unsettled == 0 && self.rates.iter().all(Lender::is_idle)
+        self.unsettled == 0
+            && self.rates.iter().all(Lender::is_idle)
+            && !self.busy.as_ref().is_some_and(|busy| busy.must_be_remembered())
     }
 }

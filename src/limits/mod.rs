@@ -4,10 +4,10 @@
 //! of those against the limits of the whole batch, and only [`Limits::started`] charges any of them.
 
 mod adaptive;
+mod busy;
 mod key;
 mod next;
 mod outcome;
-mod pace;
 mod pacing;
 mod rate;
 mod sleeps;
@@ -23,9 +23,9 @@ use adaptive::{Adaptive, Serial};
 use alloc::boxed::Box;
 use alloc::collections::{BTreeSet, BinaryHeap, VecDeque};
 use alloc::vec::Vec;
+use busy::Record;
 use core::mem;
-use key::{First, Key, Paced};
-use pace::{History, Wait};
+use key::{First, Key};
 use rate::Lender;
 
 /// A task in a queue. Its entry there may outlive it, and its number be reused, but not its `order`.
@@ -55,7 +55,7 @@ struct Task {
     /// For `adaptive`: its running attempt, or the first that started after it met overload.
     serial: Serial,
     met_overload: bool,
-    history: History,
+    record: Record,
 }
 
 pub struct Limits {
@@ -122,21 +122,17 @@ impl Limits {
     }
 
     pub(crate) fn add_key(&mut self) -> usize {
-        let pace = self.patience.map(Patience::new_pace).map(|pace| Paced {
-            #[cfg(feature = "tracing")]
-            reported: pace.state(),
-            pace,
-            sleeps: [None; Wait::COUNT],
-        });
-        self.keys.insert(Key {
+        let number = self.keys.insert(Key {
             places: self.limit_per_key.unwrap_or(usize::MAX),
             unsettled: 0,
             retries: BinaryHeap::new(),
             new: VecDeque::new(),
             rates: self.rates_per_key.clone(),
-            pace: pace.map(Box::new),
+            busy: None,
             first: None,
-        })
+        });
+        self.keys[number].busy = self.patience.map(|patience| patience.for_key(number));
+        number
     }
 
     /// Gives a number to a task that has just been taken, and puts it in line.
@@ -157,8 +153,8 @@ impl Limits {
 
     fn add(&mut self, order: usize, stage: Stage, measured: Measured) -> usize {
         self.keys[measured.key].unsettled += 1;
-        let history = History::default();
-        self.tasks.insert(Task { order, stage, measured, serial: 0, met_overload: false, history })
+        let record = Record::default();
+        self.tasks.insert(Task { order, stage, measured, serial: 0, met_overload: false, record })
     }
 
     /// The task has settled, at whatever stage.
@@ -167,13 +163,13 @@ impl Limits {
         let key = &mut self.keys[task.measured.key];
         key.unsettled -= 1;
         key.places += usize::from(!matches!(task.stage, Stage::New | Stage::Refused));
-        match (task.stage, &mut key.pace) {
+        match (task.stage, &mut key.busy) {
             (Stage::New, _) => self.new_tasks -= 1,
             (Stage::Backoff(sleep), _) => sleeps.cancel(sleep),
-            (Stage::Refused, Some(paced)) => paced.pace.withdraw(&task.history),
+            (Stage::Refused, Some(busy)) => busy.withdraw(&task.record, sleeps),
             _ => {}
         }
-        self.key_changed(task.measured.key, sleeps);
+        self.key_changed(task.measured.key);
     }
 
     /// The slot of the task's attempt, if one is running.
@@ -192,8 +188,8 @@ impl Limits {
         loop {
             let number = self.idle_keys.pop()?;
             if self.keys.get(number).is_some_and(Key::is_idle) {
-                if let Some(paced) = self.keys.remove(number).pace {
-                    paced.sleeps.into_iter().flatten().for_each(|sleep| sleeps.cancel(sleep));
+                if let Some(mut busy) = self.keys.remove(number).busy {
+                    busy.cancel_sleeps(sleeps);
                 }
                 return Some(number);
             }
@@ -201,8 +197,7 @@ impl Limits {
     }
 
     /// Brings what depends on a key up to date.
-    fn key_changed(&mut self, number: usize, sleeps: &mut dyn Sleeps) {
-        self.follow_pace(number, sleeps);
+    fn key_changed(&mut self, number: usize) {
         self.offer_first(number);
         if self.limit_per_key.is_some() && self.keys[number].is_idle() {
             self.idle_keys.push(number);

@@ -90,10 +90,10 @@ impl Limits {
         if let Some(adaptive) = &mut self.adaptive {
             task.serial = adaptive.started();
         }
-        if let Some(paced) = &mut key.pace {
-            paced.pace.started(&mut task.history);
+        if let Some(busy) = &mut key.busy {
+            busy.started(&mut task.record, sleeps);
         }
-        self.key_changed(key_number, sleeps);
+        self.key_changed(key_number);
         if was == Stage::New {
             self.end_standing_aside();
         }

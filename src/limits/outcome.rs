@@ -23,9 +23,9 @@ impl Limits {
             }
         }
         let key = task.measured.key;
-        if let Some(paced) = &mut self.keys[key].pace {
-            paced.pace.answered(&mut task.history);
-            self.key_changed(key, sleeps);
+        if let Some(busy) = &mut self.keys[key].busy {
+            busy.answered(&mut task.record, sleeps);
+            self.key_changed(key);
         }
     }
 
@@ -39,17 +39,15 @@ impl Limits {
         let task = &mut self.tasks[number];
         let key_number = task.measured.key;
         let key = &mut self.keys[key_number];
-        let Some(paced) = &mut key.pace else { return false };
-        if paced.pace.refused(number, &mut task.history, delay) {
+        let Some(busy) = &mut key.busy else { return false };
+        let waits = busy.refused(number, &mut task.record, delay, sleeps);
+        if waits {
             task.stage = Stage::Refused;
             key.places += 1;
         }
-        self.key_changed(key_number, sleeps);
-        if self.given_up.back() == Some(&number) {
-            self.given_up.pop_back();
-            return false;
-        }
-        self.tasks[number].stage == Stage::Refused
+        self.given_up.extend(core::iter::from_fn(|| busy.pop_given_up()));
+        self.key_changed(key_number);
+        waits
     }
 
     /// The task is to be retried after `delay`, and keeps its place under its key meanwhile.

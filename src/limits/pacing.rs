@@ -1,7 +1,7 @@
 //! What the limits are given.
 
 use super::Rate;
-use super::pace::{AnyPace, Pace};
+use super::busy::{Busy, WaitsOut};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -29,15 +29,15 @@ impl Pacing {
 
 /// The patience of `wait_out`, and the only way to the code of its pace.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience(Duration, fn(Duration) -> Box<dyn AnyPace>);
+pub(crate) struct Patience(Duration, fn(Duration, usize) -> Box<dyn WaitsOut>);
 
 impl Patience {
     pub(crate) fn new(patience: Duration) -> Self {
-        Self(patience, |patience| Box::new(Pace::new(patience)))
+        Self(patience, |patience, key| Box::new(Busy::new(patience, key)))
     }
 
-    pub(super) fn new_pace(self) -> Box<dyn AnyPace> {
-        self.1(self.0)
+    pub(super) fn for_key(self, key: usize) -> Box<dyn WaitsOut> {
+        self.1(self.0, key)
     }
 }
 

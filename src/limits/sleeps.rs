@@ -1,7 +1,7 @@
 //! The sleeps that the limits ask for, and what happens when they end.
 
 use super::Limits;
-use super::pace::Wait;
+use super::busy::Wait;
 use super::rate::Loan;
 use core::time::Duration;
 
@@ -73,36 +73,15 @@ impl Limits {
             Due::Repay { key: Some(key), rate, loan } => {
                 self.keys[key].rates[rate].repay(loan);
                 self.unbilled.push(key);
-                self.key_changed(key, sleeps);
+                self.key_changed(key);
             }
             Due::Pace { key, wait } => {
-                if let Some(paced) = &mut self.keys[key].pace {
-                    paced.pace.wait_ended(wait);
+                if let Some(busy) = &mut self.keys[key].busy {
+                    busy.sleep_ended(wait, sleeps);
                 }
-                self.key_changed(key, sleeps);
+                self.key_changed(key);
             }
             Due::AttemptTimeout | Due::TaskTimeout => {}
-        }
-    }
-
-    /// Does what a key's pace has asked for since it was last told something.
-    pub(super) fn follow_pace(&mut self, key: usize, sleeps: &mut dyn Sleeps) {
-        let Some(paced) = &mut self.keys[key].pace else { return };
-        while let Some(task) = paced.pace.pop_given_up() {
-            self.given_up.push_back(task);
-        }
-        while let Some((wait, duration)) = paced.pace.pop_sleep() {
-            let sleep = &mut paced.sleeps[wait as usize];
-            if let Some(replaced) = sleep.take() {
-                sleeps.cancel(replaced);
-            }
-            *sleep = duration.map(|duration| sleeps.begin(duration, Due::Pace { key, wait }));
-        }
-        #[cfg(feature = "tracing")]
-        if paced.reported != paced.pace.state() {
-            paced.reported = paced.pace.state();
-            let (gap, at_once, held) = paced.reported;
-            tracing::debug!(target: "futures_settle", ?gap, at_once, held, "pace changed");
         }
     }
 }
