@@ -87,7 +87,11 @@ impl<P: Chain, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
         both.stream.drive(|engine| {
             let tasks = engine.tasks_mut();
             if !tasks.is_finished() {
-                tasks.results.run_alongside(tasks.intake.taken, tasks.intake.unsettled, polled.is_pending());
+                tasks.results.run_alongside(
+                    tasks.intake.taken,
+                    tasks.intake.unsettled,
+                    polled.is_pending(),
+                );
                 engine.advance(cx, true, |_| false);
             }
             if polled.is_pending() {

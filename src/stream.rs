@@ -164,7 +164,9 @@ fn poll_news<P: Chain>(
         let tasks = engine.tasks();
         // Or an attempt could outlive its deadline for as long as the consumer takes over a result.
         // Each takes one poll, and the bound is for those that keep coming late.
-        if P::Timeouts::ON && tasks.has_late() && *kept_back <= tasks.results.outstanding(tasks.intake.taken)
+        if P::Timeouts::ON
+            && tasks.has_late()
+            && *kept_back <= tasks.results.outstanding(tasks.intake.taken)
         {
             *kept_back += 1;
         } else if tasks.results.has_next() || tasks.is_finished() {

@@ -20,8 +20,8 @@ pub(crate) mod with;
 pub(crate) use parts::{Like, NoOptions, Parts};
 pub(crate) use setup::{Settings, Setup, SetupOf};
 
-use crate::hooks::{measures::Measure, observers::Observer, permits::Permits, rules::Rule};
 use crate::hooks::signals::Signals;
+use crate::hooks::{measures::Measure, observers::Observer, permits::Permits, rules::Rule};
 use crate::input::Input;
 use crate::launch::{Keeps, Launch};
 use crate::outputs::Output;

@@ -3,7 +3,7 @@
 use super::Parts;
 use crate::backoff::Delays;
 use crate::error::Interrupted;
-use crate::limits::Pacing;
+use crate::limits::{Pacing, Patience};
 use crate::retry_budget::RetryBudget;
 use alloc::boxed::Box;
 use core::num::NonZeroUsize;
@@ -16,6 +16,7 @@ pub(crate) struct Settings {
     pub(crate) retries: u32,
     pub(crate) backoff: Option<Delays>,
     pub(crate) budget: Option<RetryBudget>,
+    pub(crate) patience: Option<Patience>,
     pub(crate) attempt_timeout: Option<Duration>,
     pub(crate) task_timeout: Option<Duration>,
     pub(crate) most_failures: Option<NonZeroUsize>,
@@ -24,6 +25,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    #[inline]
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit: limit.max(1), ..Self::default() }
     }
@@ -33,6 +35,7 @@ impl Settings {
     }
 
     /// How many tasks may be unsettled.
+    #[inline]
     pub(crate) fn limit_with_backlog(&self) -> usize {
         self.limit.saturating_add(self.pacing.as_deref().map_or(0, Pacing::backlog))
     }

@@ -85,7 +85,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                     }
                     // Each poll asks anew, so the permit goes to the task that is first by then.
                     Next::Start(id) => {
-                        return match self.gate.permits.poll_permit(&mut Context::from_waker(waker)) {
+                        return match self.gate.permits.poll_permit(&mut Context::from_waker(waker))
+                        {
                             Poll::Ready(permit) => Some(Admitted::Waiting(id, permit)),
                             Poll::Pending => None,
                         };

@@ -96,7 +96,9 @@ impl<P: Parts, S> fmt::Debug for Life<P, S> {
 
         let tasks = match (self, self.engine().map(Engine::tasks)) {
             (Self::Unpolled(setup), _) => Some(Tasks(setup.settings.limit, 0, 0)),
-            (_, tasks) => tasks.map(|it| &it.intake).map(|it| Tasks(it.limit, it.taken, it.unsettled)),
+            (_, tasks) => {
+                tasks.map(|it| &it.intake).map(|it| Tasks(it.limit, it.taken, it.unsettled))
+            }
         };
         tasks.fmt(f)
     }

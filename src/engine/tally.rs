@@ -32,7 +32,8 @@ impl Tally {
 
     #[inline]
     pub(super) fn calls_for_a_stop(&self) -> bool {
-        let has_reached = |count, most: Option<NonZeroUsize>| most.is_some_and(|n| count >= n.get());
+        let has_reached =
+            |count, most: Option<NonZeroUsize>| most.is_some_and(|n| count >= n.get());
         has_reached(self.progress.failed, self.most_failures)
             || has_reached(self.failures_in_a_row, self.most_failures_in_a_row)
     }

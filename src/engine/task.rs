@@ -63,7 +63,9 @@ pub(super) enum Phase {
     Ready,
     /// Its attempt is built, and has yet to be polled.
     Built,
-    Running { was_woken: bool },
+    Running {
+        was_woken: bool,
+    },
     Backoff(SleepId),
 }
 

@@ -66,7 +66,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
             }
         }
         // Those that are still to be seen may forbid a start. Sleeps that only spin hold up nothing.
-        if ended > PASS / 2 { self.tasks.budget.spend_all() } else { self.tasks.budget.yield_soon() }
+        if ended > PASS / 2 {
+            self.tasks.budget.spend_all()
+        } else {
+            self.tasks.budget.yield_soon()
+        }
     }
 
     fn sleep_ended(&mut self, sleep: SleepId, due: Due) {

@@ -39,6 +39,9 @@ pub enum Interrupted {
         /// The panic's message, or a placeholder if its payload was not a string.
         message: String,
     },
+    /// The task gave up before its first attempt, since its `Throttle` knows that the server has
+    /// been refusing for longer than the task's patience, or has asked for a longer delay.
+    Unavailable,
 }
 
 impl fmt::Display for Interrupted {
@@ -47,6 +50,7 @@ impl fmt::Display for Interrupted {
             Self::TimedOut => f.write_str("timed out"),
             Self::Cancelled => f.write_str("cancelled"),
             Self::Panicked { message } => write!(f, "panicked: {message}"),
+            Self::Unavailable => f.write_str("the server is unavailable"),
         }
     }
 }

@@ -17,7 +17,7 @@ use core::{error::Error, fmt};
 pub enum TaskError<E> {
     /// The task's own error.
     Failed(E),
-    /// The task timed out, was cancelled or panicked.
+    /// The task ended without a result of its own.
     Interrupted(Interrupted),
 }
 

@@ -83,7 +83,11 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(crate) fn new(pacing: Option<&Pacing>, adapts: bool) -> Box<Self> {
+    pub(crate) fn new(
+        pacing: Option<&Pacing>,
+        patience: Option<Patience>,
+        adapts: bool,
+    ) -> Box<Self> {
         let none = Pacing::default();
         let pacing = pacing.unwrap_or(&none);
         let plain = |rate: &Rate| Lender::new(*rate, false);
@@ -97,12 +101,12 @@ impl Limits {
             rates: (pacing.rates.iter().filter_map(plain).map(|rate| (rate, None)))
                 .chain(pacing.weighted_rates.iter().enumerate().filter_map(weighted))
                 .collect(),
-            adaptive: (adapts && pacing.patience.is_none()).then(Adaptive::default),
+            adaptive: (adapts && patience.is_none()).then(Adaptive::default),
             overloaded: VecDeque::new(),
             aside: Vec::new(),
             limit_per_key: pacing.limit_per_key,
             rates_per_key: pacing.rates_per_key.iter().filter_map(plain).collect(),
-            patience: pacing.patience,
+            patience,
             unbilled: Vec::new(),
             idle_keys: Vec::new(),
             given_up: VecDeque::new(),
@@ -143,12 +147,6 @@ impl Limits {
         self.new_tasks += 1;
         self.offer_first(key);
         number
-    }
-
-    /// Gives a number to a task that started without one, since no limit applied.
-    pub(crate) fn add_started(&mut self, order: usize) -> usize {
-        self.keys[0].places -= 1;
-        self.add(order, Stage::Retry, Measured::default())
     }
 
     fn add(&mut self, order: usize, stage: Stage, measured: Measured) -> usize {

@@ -18,7 +18,6 @@ pub(crate) struct Pacing {
     pub(crate) weighted_rates: Vec<Option<Rate>>,
     pub(crate) limit_per_key: Option<usize>,
     pub(crate) rates_per_key: Vec<Rate>,
-    pub(crate) patience: Option<Patience>,
 }
 
 impl Pacing {
@@ -34,6 +33,10 @@ pub(crate) struct Patience(Duration, fn(Duration, usize) -> Box<dyn WaitsOut>);
 impl Patience {
     pub(crate) fn new(patience: Duration) -> Self {
         Self(patience, |patience, key| Box::new(Busy::new(patience, key)))
+    }
+
+    pub(crate) fn length(self) -> Duration {
+        self.0
     }
 
     pub(super) fn for_key(self, key: usize) -> Box<dyn WaitsOut> {

@@ -53,7 +53,7 @@ impl<P: Chain> Batch<P> {
         P::Stops: CanCancel<P::Error>,
     {
         let mut setup = self.into_paced_setup().with_rule(IsBusy(is_busy));
-        setup.settings.pacing().patience = patience.into().map(Patience::new);
+        setup.settings.patience = patience.into().map(Patience::new);
         Batch::<with::WaitOut<P, F>>::new(setup)
     }
 

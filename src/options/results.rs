@@ -21,7 +21,9 @@ impl<P: Chain> Batch<P> {
     /// let results = smol::block_on(tasks.settle_bounded(2).with_items());
     /// assert!(matches!(results[..], [Ok(("1", 1)), Err(("x", _))]));
     /// ```
-    pub fn with_items<I>(self) -> Batch<impl Like<with::WithItems<P, I, <P::Task as HasItem>::WithError>>>
+    pub fn with_items<I>(
+        self,
+    ) -> Batch<impl Like<with::WithItems<P, I, <P::Task as HasItem>::WithError>>>
     where
         P::Task: HasItem<Item = I> + Repeatable<<P::Launch as Keeps>::Kind, P::Attempt>,
         P::Output: Settles,

@@ -37,7 +37,9 @@ impl<T> Table<T> {
     fn existing_place(&mut self, number: usize) -> Option<&mut Option<T>> {
         match number.checked_sub(1) {
             None => Some(&mut self.first),
-            Some(place) if self.has_place(place) => Some(&mut self.pages[place / PAGE][place % PAGE]),
+            Some(place) if self.has_place(place) => {
+                Some(&mut self.pages[place / PAGE][place % PAGE])
+            }
             Some(_) => None,
         }
     }
