@@ -70,6 +70,8 @@ extern crate std;
 mod backoff;
 mod error;
 mod flag;
+#[cfg(feature = "std")]
+mod queue;
 mod storage;
 mod sync;
 

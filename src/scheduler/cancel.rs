@@ -1,8 +1,9 @@
 use super::claim::{Cancelled, Token};
 use super::job::Job;
-use super::queue::{Place, Shared};
+use super::shared::Shared;
 use super::work::Work;
 use crate::error::Interrupted;
+use crate::queue::Place;
 use alloc::sync::Arc;
 use core::fmt;
 use core::pin::Pin;

@@ -1,6 +1,7 @@
 //! One job's standing with the scheduler. Dropping it, at any stage, passes its slots on.
 
-use super::queue::{Place, Shared, Waiter};
+use super::shared::Shared;
+use crate::queue::{Place, Waiter};
 use alloc::sync::Arc;
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,16 +25,16 @@ pub(super) struct Token {
 
 impl Token {
     pub(super) fn cancel(&self, shared: &Shared, place: Place) -> bool {
-        let (never_runs, waiter) = shared.update(|queue| {
-            let waiter = queue.waiting.remove(&place);
+        let (never_runs, waiter) = shared.update(|state| {
+            let waiter = state.queue.waiting.remove(&place);
             let has_no_slot = waiter.is_some() || !self.entered.load(Relaxed);
             if has_no_slot && !self.never_runs.swap(true, Relaxed) {
-                queue.depart();
+                state.depart();
             }
             (self.never_runs.load(Relaxed), waiter)
         });
         if let Some(waiter) = waiter {
-            waiter.waker.wake();
+            waiter.who.wake();
         }
         never_runs
     }
@@ -76,20 +77,20 @@ impl Claim {
 
     /// If the job must wait, this queues `waker` and leaves the one before it in its place.
     fn look(&mut self, waker: &mut Option<Waker>) -> Poll<Result<(), Cancelled>> {
-        let mut queue = self.shared.lock();
+        let mut state = self.shared.lock();
         if self.is_cancelled() {
             return Poll::Ready(Err(Cancelled));
         }
         if self.stage == Stage::Queued {
-            if let Some(waiter) = queue.waiting.get_mut(&self.place) {
+            if let Some(waiter) = state.queue.waiting.get_mut(&self.place) {
                 if let Some(waker) = waker {
-                    mem::swap(&mut waiter.waker, waker);
+                    mem::swap(&mut waiter.who, waker);
                 }
                 return Poll::Pending;
             }
-        } else if !queue.try_start(self.place, self.weight) {
+        } else if state.paused || !state.queue.try_start(self.place, self.weight) {
             if let Some(waker) = waker.take() {
-                queue.waiting.insert(self.place, Waiter { weight: self.weight, waker });
+                state.queue.waiting.insert(self.place, Waiter { weight: self.weight, who: waker });
                 self.mark(|token| &token.entered);
                 self.stage = Stage::Queued;
             }
@@ -113,21 +114,21 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let _dropped_outside_the_lock = self.shared.update(|queue| {
+        let _dropped_outside_the_lock = self.shared.update(|state| {
             if self.is_cancelled() {
                 return None;
             }
-            queue.depart();
+            state.depart();
             if self.stage != Stage::Running {
                 self.mark(|token| &token.never_runs);
             }
             let waiter = match self.stage {
                 Stage::Outside => return None,
-                Stage::Queued => queue.waiting.remove(&self.place),
+                Stage::Queued => state.queue.waiting.remove(&self.place),
                 Stage::Running => None,
             };
             if waiter.is_none() {
-                queue.release(self.weight);
+                state.queue.release(self.weight);
             }
             waiter
         });

@@ -1,6 +1,6 @@
 //! Waiting until no job exists.
 
-use super::queue::Shared;
+use super::shared::Shared;
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use core::fmt;
@@ -28,16 +28,16 @@ impl Idle {
 
     /// Gives the next stage, and the waker that is left over, to be dropped outside the lock.
     fn look(&self, waker: Waker) -> (Stage, Option<Waker>) {
-        let mut queue = self.shared.lock();
+        let mut state = self.shared.lock();
         let key = match self.stage {
-            Stage::Unpolled if self.shared.jobs(&queue) > 0 => {
-                queue.next_watcher += 1;
-                queue.next_watcher
+            Stage::Unpolled if self.shared.jobs(&state) > 0 => {
+                state.next_watcher += 1;
+                state.next_watcher
             }
-            Stage::Watching(key) if queue.idle_watchers.contains_key(&key) => key,
+            Stage::Watching(key) if state.idle_watchers.contains_key(&key) => key,
             _ => return (Stage::Done, Some(waker)),
         };
-        (Stage::Watching(key), queue.idle_watchers.insert(key, waker))
+        (Stage::Watching(key), state.idle_watchers.insert(key, waker))
     }
 }
 
@@ -60,13 +60,13 @@ impl FusedFuture for Idle {
 impl Drop for Idle {
     fn drop(&mut self) {
         let Stage::Watching(key) = self.stage else { return };
-        let mut queue = self.shared.lock();
-        let _dropped_outside_the_lock = queue.idle_watchers.remove(&key);
-        if queue.idle_watchers.is_empty() {
+        let mut state = self.shared.lock();
+        let _dropped_outside_the_lock = state.idle_watchers.remove(&key);
+        if state.idle_watchers.is_empty() {
             // An emptied map keeps its last node.
-            queue.idle_watchers = BTreeMap::new();
+            state.idle_watchers = BTreeMap::new();
         }
-        drop(queue);
+        drop(state);
     }
 }
 

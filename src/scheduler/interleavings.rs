@@ -26,9 +26,9 @@ fn entered<F: Future>(job: F) -> Pin<Box<F>> {
 }
 
 fn assert_empty(scheduler: &Scheduler) {
-    let queue = scheduler.shared.lock();
-    let jobs = scheduler.shared.jobs(&queue);
-    let counts = (jobs, queue.running, queue.waiting.len(), queue.idle_watchers.len());
+    let state = scheduler.shared.lock();
+    let jobs = scheduler.shared.jobs(&state);
+    let counts = (jobs, state.queue.running, state.queue.waiting.len(), state.idle_watchers.len());
     assert_eq!(counts, (0, 0, 0, 0));
 }
 

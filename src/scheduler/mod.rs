@@ -8,7 +8,7 @@ mod idle;
 mod interleavings;
 mod job;
 mod permit;
-mod queue;
+mod shared;
 mod work;
 
 pub use cancel::{CancelHandle, CancellableJob};
@@ -23,7 +23,7 @@ use core::fmt;
 use futures::future::FusedFuture;
 use idle::Idle;
 use permit::Acquire;
-use queue::Shared;
+use shared::Shared;
 use work::{Kind, Work};
 
 /// One limit for tasks that arrive one by one, from any number of callers and threads.
@@ -164,7 +164,7 @@ impl Scheduler {
     /// assert_eq!(futures_settle::Scheduler::new(8).limit(), 8);
     /// ```
     pub fn limit(&self) -> usize {
-        self.shared.lock().limit
+        self.shared.lock().queue.limit
     }
 
     /// Changes the number of slots. 0 means 1. Lowering it interrupts nothing.
@@ -174,7 +174,7 @@ impl Scheduler {
     /// scheduler.set_limit(2);
     /// ```
     pub fn set_limit(&self, limit: usize) {
-        self.shared.update(|queue| queue.limit = limit.max(1));
+        self.shared.update(|state| state.queue.limit = limit.max(1));
     }
 
     /// Holds back the jobs that have no slot yet, until [`resume`](Self::resume).
@@ -199,7 +199,7 @@ impl Scheduler {
     /// assert_eq!(scheduler.run(async { 7 }).now_or_never(), Some(7));
     /// ```
     pub fn resume(&self) {
-        self.shared.update(|queue| queue.paused = false);
+        self.shared.update(|state| state.paused = false);
     }
 
     /// Whether a [`pause`](Self::pause) is in force.
@@ -220,7 +220,7 @@ impl Scheduler {
     /// assert_eq!(smol::block_on(scheduler.run(async { scheduler.running() }).weight(3)), 1);
     /// ```
     pub fn running(&self) -> usize {
-        self.shared.lock().running
+        self.shared.lock().queue.running
     }
 
     /// How many jobs have been polled, and wait for a slot.
@@ -234,17 +234,17 @@ impl Scheduler {
     /// assert_eq!(scheduler.queued(), 1);
     /// ```
     pub fn queued(&self) -> usize {
-        self.shared.lock().waiting.len()
+        self.shared.lock().queue.waiting.len()
     }
 }
 
 impl fmt::Debug for Scheduler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The formatter may be the caller's code, so it runs after the lock is released.
-        let queue = self.shared.lock();
+        let state = self.shared.lock();
         let (limit, paused, running, queued) =
-            (queue.limit, queue.paused, queue.running, queue.waiting.len());
-        drop(queue);
+            (state.queue.limit, state.paused, state.queue.running, state.queue.waiting.len());
+        drop(state);
         f.debug_struct("Scheduler")
             .field("limit", &limit)
             .field("paused", &paused)
