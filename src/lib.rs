@@ -84,6 +84,10 @@ mod slots;
 mod task;
 mod timer;
 
+#[cfg(feature = "std")]
+#[allow(dead_code)]
+mod throttle;
+
 mod hooks;
 mod retry_budget;
 mod retry_policy;
@@ -118,3 +122,5 @@ pub use retry_policy::RetryPolicy;
 #[cfg(feature = "std")]
 pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;
+#[cfg(feature = "std")]
+pub use throttle::{Throttle, ThrottleStatus};

@@ -7,13 +7,23 @@ use core::cmp::Reverse;
 /// Where a waiter stands: the least goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
-    pub(crate) priority: Reverse<i32>,
+    /// Wider than a user's priority, so that there is one below them all.
+    pub(crate) priority: Reverse<i64>,
     arrival: u64,
 }
 
 impl Place {
     pub(crate) fn new(arrival: impl Into<u64>) -> Self {
         Self { priority: Reverse(0), arrival: arrival.into() }
+    }
+
+    pub(crate) fn with_priority(self, priority: i32) -> Self {
+        Self { priority: Reverse(priority.into()), ..self }
+    }
+
+    /// The same arrival, behind every priority.
+    pub(crate) fn aside(self) -> Self {
+        Self { priority: Reverse(i64::MIN), ..self }
     }
 }
 
@@ -59,13 +69,13 @@ impl<T> Queue<T> {
     }
 
     /// Takes the head out of the queue and gives it its slots, if it fits.
-    pub(crate) fn start_head(&mut self) -> Option<(Place, T)> {
+    pub(crate) fn start_head(&mut self) -> Option<T> {
         let weight = self.waiting.first_key_value()?.1.weight;
         if !self.fits(weight) {
             return None;
         }
         self.occupy(weight);
-        self.waiting.pop_first().map(|(place, head)| (place, head.who))
+        self.waiting.pop_first().map(|(_, head)| head.who)
     }
 
     pub(crate) fn release(&mut self, weight: usize) {

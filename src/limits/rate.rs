@@ -209,3 +209,27 @@ impl Lender {
         self.of_burst.lent == 0 && self.of_period.lent == 0
     }
 }
+
+/// What a rate allows, for whoever keeps to it. The period must not be zero.
+#[cfg(feature = "std")]
+impl Rate {
+    pub(crate) fn n_and_period(&self) -> (u64, Duration) {
+        (self.n.into(), self.period)
+    }
+
+    pub(crate) fn is_bucket(&self) -> bool {
+        self.is_bucket
+    }
+
+    /// How much may start together: the burst, or a group if that is larger.
+    pub(crate) fn group(&self) -> u64 {
+        let burst = u64::from(self.burst);
+        if self.is_bucket { burst } else { self.starts_a_sleep().clamp(burst, self.n.into()) }
+    }
+
+    /// How much of the `group` must be free for this cost to start.
+    pub(crate) fn needs(&self, group: u64, cost: u64) -> u64 {
+        let may_overdraw = group > self.burst.into() && cost <= group;
+        if may_overdraw { 1 } else { cost.min(group) }
+    }
+}

@@ -1,6 +1,5 @@
 use super::claim::{Cancelled, Claim};
 use super::work::Work;
-use core::cmp::Reverse;
 use core::pin::Pin;
 use core::task::{Context, Poll, ready};
 use core::{fmt, mem};
@@ -50,7 +49,8 @@ impl<T> Job<T> {
     /// # assert_eq!(smol::block_on(urgent), "a user is waiting");
     /// ```
     pub fn priority(mut self, priority: i32) -> Self {
-        self.claim().place.priority = Reverse(priority);
+        let claim = self.claim();
+        claim.place = claim.place.with_priority(priority);
         self
     }
 

@@ -35,7 +35,7 @@ impl State {
     }
 
     fn start_head(&mut self) -> Option<Waker> {
-        if self.paused { None } else { self.queue.start_head().map(|(_, waker)| waker) }
+        if self.paused { None } else { self.queue.start_head() }
     }
 }
 

@@ -1,0 +1,63 @@
+//! What was spent in the latest span of time.
+
+use alloc::collections::VecDeque;
+use core::time::Duration;
+
+/// Beyond this many entries, small costs are added to the newest, and so expire late. Otherwise a
+/// quota for a day would keep an entry for each of that day's starts.
+const MANY_ENTRIES: usize = 1024;
+
+#[derive(Clone)]
+pub(super) struct Window {
+    span: Duration,
+    /// An entry below this is small.
+    small: u64,
+    /// When something was spent, and the total before it. Totals wrap.
+    entries: VecDeque<(Duration, u64)>,
+    total: u64,
+}
+
+impl Window {
+    /// For a span that is to hold about `size`.
+    pub(super) fn new(span: Duration, size: u64) -> Self {
+        Self { span, small: size.div_ceil(MANY_ENTRIES as u64), entries: VecDeque::new(), total: 0 }
+    }
+
+    pub(super) fn take_over(&mut self, other: &Self) {
+        (self.entries, self.total) = (other.entries.clone(), other.total);
+    }
+
+    /// The cost of this entry and all later ones.
+    fn spent_from(&self, entry: &(Duration, u64)) -> u64 {
+        self.total.wrapping_sub(entry.1)
+    }
+
+    /// From when it holds no more than `cost`.
+    pub(super) fn holds_at_most(&self, cost: u64) -> Duration {
+        let must_expire = self.entries.partition_point(|entry| self.spent_from(entry) > cost);
+        let last = must_expire.checked_sub(1).map(|last| self.entries[last].0);
+        last.map_or(Duration::ZERO, |at| at.saturating_add(self.span))
+    }
+
+    pub(super) fn add(&mut self, now: Duration, cost: u64) {
+        while self.entries.front().is_some_and(|&(at, _)| now - at >= self.span) {
+            self.entries.pop_front();
+        }
+        let is_long = self.entries.len() >= MANY_ENTRIES;
+        match self.entries.back_mut() {
+            Some((at, before)) if is_long && self.total.wrapping_sub(*before) < self.small => {
+                *at = now
+            }
+            _ => self.entries.push_back((now, self.total)),
+        }
+        self.total = self.total.wrapping_add(cost);
+    }
+
+    /// Takes from the newest entries.
+    pub(super) fn take_back(&mut self, cost: u64) {
+        while self.entries.back().is_some_and(|entry| self.spent_from(entry) <= cost) {
+            self.entries.pop_back();
+        }
+        self.total = self.total.wrapping_sub(cost);
+    }
+}
