@@ -7,7 +7,7 @@ use core::cmp::Reverse;
 /// Where a waiter stands: the least goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
-    /// Wider than a user's priority, so that there is one below them all.
+    /// Wider than a user's priority, so that there are some below them all.
     pub(crate) priority: Reverse<i64>,
     arrival: u64,
 }
@@ -21,9 +21,10 @@ impl Place {
         Self { priority: Reverse(priority.into()), ..self }
     }
 
-    /// The same arrival, behind every priority.
-    pub(crate) fn aside(self) -> Self {
-        Self { priority: Reverse(i64::MIN), ..self }
+    /// The same arrival, behind every priority and every earlier `turn`.
+    pub(crate) fn aside(self, turn: u64) -> Self {
+        let priority = (i64::from(i32::MIN) - 1).saturating_sub_unsigned(turn);
+        Self { priority: Reverse(priority), ..self }
     }
 }
 

@@ -31,8 +31,10 @@ pub(crate) enum Refused {
 #[derive(Clone, Copy)]
 enum Stage {
     Outside,
+    /// Not in line, but it will join at its former place.
+    Refused(Place),
     InLine(Place),
-    Running,
+    Running(Place),
 }
 
 pub(crate) struct Caller {
@@ -47,7 +49,7 @@ pub(crate) struct Caller {
 impl Caller {
     /// `patience` is `Some` under `wait_out`. This allocates nothing and takes no lock.
     pub(crate) fn new(throttle: Throttle, patience: Option<Duration>) -> Self {
-        let request = Request { cost: throttle.cost, history: History::default() };
+        let request = Request { cost: throttle.cost, history: History::default(), turn: 0 };
         Self { throttle, patience, request, stage: Stage::Outside, sleep: None }
     }
 
@@ -59,14 +61,17 @@ impl Caller {
             let State { line, gate, .. } = state;
             let (place, former_waker) = match self.stage {
                 Stage::Outside => (line.next_place(self.throttle.priority), None),
-                Stage::InLine(place) => (place, line.leave(place, self.patience)),
-                Stage::Running => return (Turn::Starts, None),
+                Stage::Refused(place) => (place, None),
+                Stage::InLine(place) => {
+                    (place, line.leave(place, self.request.turn, self.patience))
+                }
+                Stage::Running(_) => return (Turn::Starts, None),
             };
             let ticket = Ticket { place, patience: self.patience, request: self.request };
             let (stage, turn) = match line.try_start(&ticket, gate) {
                 Ok(()) => {
                     gate.started(&mut self.request);
-                    (Stage::Running, Turn::Starts)
+                    (Stage::Running(place), Turn::Starts)
                 }
                 Err(_) if self.patience.is_some_and(|patience| gate.is_beyond(patience)) => {
                     (Stage::Outside, Turn::GivesUp)
@@ -98,23 +103,22 @@ impl Caller {
 
     /// The attempt ended with an answer. Frees the place. Call it in a poll, since it may sleep.
     pub(crate) fn answered(&mut self) {
-        debug_assert!(matches!(self.stage, Stage::Running));
+        debug_assert!(matches!(self.stage, Stage::Running(_)));
         self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
             self.stage = Stage::Outside;
             line.free_place();
             gate.answered(&mut self.request.history);
-            line.bring_back_refused();
         });
     }
 
     /// The attempt was refused, with the server's delay if it gave one. Frees the place. Call it in
     /// a poll too.
     pub(crate) fn refused(&mut self, delay: Option<Duration>) -> Refused {
-        debug_assert!(matches!(self.stage, Stage::Running));
+        let Stage::Running(place) = self.stage else { unreachable!("no attempt was running") };
         self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
-            self.stage = Stage::Outside;
+            self.stage = Stage::Refused(place);
             line.free_place();
-            if !gate.refused(&mut self.request.history, delay.unwrap_or_default()) {
+            if !gate.refused(&mut self.request, delay.unwrap_or_default()) {
                 Refused::ForGood
             } else if self.patience.is_some_and(|patience| gate.is_beyond(patience)) {
                 Refused::GaveUp
@@ -127,13 +131,14 @@ impl Caller {
     /// Frees the place or leaves the line, and tells the throttle nothing. It may be called at any
     /// stage, and `poll_turn` may follow.
     pub(crate) fn release(&mut self) {
-        if matches!(self.stage, Stage::Outside) {
+        if matches!(self.stage, Stage::Outside | Stage::Refused(_)) {
+            self.stage = Stage::Outside;
             return;
         }
         let _waker =
             self.throttle.shared.update(Origin::Anywhere, |State { line, gate, .. }| {
                 if let Stage::InLine(place) = mem::replace(&mut self.stage, Stage::Outside) {
-                    return line.leave(place, self.patience);
+                    return line.leave(place, self.request.turn, self.patience);
                 }
                 line.free_place();
                 gate.abandoned(&self.request.history);

@@ -16,6 +16,8 @@ const FORGETS_AFTER: Duration = Duration::from_secs(60);
 pub(super) struct Request {
     pub(super) cost: u32,
     pub(super) history: History,
+    /// After a refusal, the count of starts from which it takes its own place in line again.
+    pub(super) turn: u64,
 }
 
 pub(super) struct Gate {
@@ -29,6 +31,7 @@ pub(super) struct Gate {
     /// The longest patience whose last probe was refused in that outage.
     outlasted: Option<Duration>,
     last_used: Duration,
+    last_turn: u64,
 }
 
 impl Gate {
@@ -42,6 +45,7 @@ impl Gate {
             patience_from: Duration::ZERO,
             outlasted: None,
             last_used: Duration::ZERO,
+            last_turn: 0,
         }
     }
 
@@ -89,8 +93,13 @@ impl Gate {
         }
     }
 
+    /// Whether the task was refused, and is to let others pass for now.
+    pub(super) fn stands_aside(&self, request: &Request) -> bool {
+        self.awaits_news(&request.history) || self.pace.starts() < request.turn
+    }
+
     /// Whether the task was refused, and nothing has been answered since.
-    pub(super) fn awaits_news(&self, task: &History) -> bool {
+    fn awaits_news(&self, task: &History) -> bool {
         task.strikes() > 0 && !self.pace.has_news_for(task)
     }
 
@@ -106,6 +115,7 @@ impl Gate {
     }
 
     pub(super) fn started(&mut self, request: &mut Request) {
+        request.turn = 0;
         if self.pace.is_holding() && self.now < self.pace.rests_until(&request.history) {
             self.pace.hurry();
         }
@@ -120,9 +130,11 @@ impl Gate {
     }
 
     /// Gives whether the task may go again. If not, the server refuses that very task.
-    pub(super) fn refused(&mut self, task: &mut History, delay: Duration) -> bool {
+    pub(super) fn refused(&mut self, request: &mut Request, delay: Duration) -> bool {
         self.patience_from = self.end_of(Duration::ZERO);
-        let goes_on = self.pace.refused(self.now, task, delay);
+        let goes_on = self.pace.refused(self.now, &mut request.history, delay);
+        request.turn = turn(&request.history, self.last_turn, self.pace.starts());
+        self.last_turn = self.last_turn.max(request.turn);
         let tried = self.pace.outage().and_then(|it| it.last_tried.checked_sub(self.patience_from));
         self.outlasted = self.outlasted.max(tried);
         goes_on
@@ -147,4 +159,9 @@ impl Gate {
     pub(super) fn refused_for(&self) -> Option<Duration> {
         self.pace.outage().map(|outage| self.now - outage.since)
     }
+}
+
+fn turn(task: &History, last: u64, starts: u64) -> u64 {
+    let step = u64::from(3 + task.strikes() % 3);
+    if task.strikes() > 1 { last.clamp(starts, starts + 10) + step } else { starts }
 }

@@ -7,13 +7,13 @@
 //! A head that is no longer polled would hold up the rest. So when it leaves an open gate unused, all
 //! that fit are called as well. Those that come line up again, and the others keep only their places.
 //!
-//! A refused task stands *aside*, behind every priority, until something is answered. The server may
-//! always refuse it, and then it must not make all the probes.
+//! A refused task stands *aside*, behind every priority, until something is answered and its turn
+//! has come. The server may always refuse it, and then it must not make all the attempts.
 
 use super::clock::NEVER;
 use super::gate::{Gate, Request};
 use crate::queue::{Place, Queue, Waiter};
-use alloc::collections::BTreeSet;
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Bound::{Excluded, Unbounded};
 use core::task::Waker;
@@ -32,7 +32,11 @@ pub(super) struct Ticket {
 
 impl Ticket {
     fn stands_at(&self, gate: &Gate) -> Place {
-        if gate.awaits_news(&self.request.history) { self.place.aside() } else { self.place }
+        if gate.stands_aside(&self.request) {
+            self.place.aside(self.request.turn)
+        } else {
+            self.place
+        }
     }
 }
 
@@ -70,8 +74,8 @@ pub(super) struct Line {
     queue: Queue<Waiting>,
     called: usize,
     arrivals: u64,
-    /// The waiters that may give up, the least patient first.
-    patiences: BTreeSet<(Duration, Place)>,
+    /// The waiters that may give up, the least patient first, each with its turn.
+    patiences: BTreeMap<(Duration, Place), u64>,
     head: Option<(Place, Way)>,
     /// How far `rouse` has got since anyone was polled, and how many of those still wait.
     roused: Option<(Place, usize)>,
@@ -84,7 +88,7 @@ impl Line {
             queue: Queue::new(limit),
             called: 0,
             arrivals: 0,
-            patiences: BTreeSet::new(),
+            patiences: BTreeMap::new(),
             head: None,
             roused: None,
             wakes: Wakes::default(),
@@ -145,15 +149,22 @@ impl Line {
         }
         let who = Waiting { place: ticket.place, request: ticket.request, waker };
         self.queue.waiting.insert(ticket.stands_at(gate), Waiter { weight: 1, who });
-        self.patiences.extend(ticket.patience.map(|patience| (patience, ticket.place)));
+        self.patiences.extend(
+            ticket.patience.map(|patience| ((patience, ticket.place), ticket.request.turn)),
+        );
     }
 
     /// Gives its waker, which is to be dropped outside the lock.
-    pub(super) fn leave(&mut self, place: Place, patience: Option<Duration>) -> Option<Waker> {
+    pub(super) fn leave(
+        &mut self,
+        place: Place,
+        turn: u64,
+        patience: Option<Duration>,
+    ) -> Option<Waker> {
         if let Some(patience) = patience {
             self.patiences.remove(&(patience, place));
         }
-        let place = self.find(place);
+        let place = self.find(place, turn);
         let Some(waiter) = self.queue.waiting.remove(&place) else {
             self.called -= 1;
             self.free_place();
@@ -165,23 +176,14 @@ impl Line {
         waiter.who.waker
     }
 
-    /// Something was answered, so those that stand aside take their own places.
-    pub(super) fn bring_back_refused(&mut self) {
-        let waiting = &mut self.queue.waiting;
-        while let Some(last) =
-            waiting.last_entry().filter(|last| *last.key() != last.get().who.place)
-        {
-            let waiter = last.remove();
-            waiting.insert(waiter.who.place, waiter);
-            self.roused = None;
-        }
-    }
-
     /// Wakes whoever should look at the gate now. Call it after every change.
     pub(super) fn dispatch(&mut self, gate: &Gate) {
         while self.least_patience().is_some_and(|patience| gate.is_beyond(patience)) {
-            self.patiences.pop_first().into_iter().for_each(|(_, place)| self.wake(place));
+            if let Some(((_, place), turn)) = self.patiences.pop_first() {
+                self.wake(self.find(place, turn));
+            }
         }
+        self.bring_back_refused(gate);
         let former = self.head.take();
         let head = self.queue.waiting.first_key_value().filter(|_| self.queue.free_slots() > 0);
         let Some((&place, head)) = head else { return };
@@ -226,6 +228,18 @@ impl Line {
         }
     }
 
+    fn bring_back_refused(&mut self, gate: &Gate) {
+        let waiting = &mut self.queue.waiting;
+        while let Some((&aside, first)) = waiting.range(Place::new(0u64).aside(0)..).next() {
+            if gate.stands_aside(&first.who.request) {
+                break;
+            }
+            let waiter = waiting.remove(&aside);
+            waiting.extend(waiter.map(|waiter| (waiter.who.place, waiter)));
+            self.roused = None;
+        }
+    }
+
     fn call_all_that_fit(&mut self) {
         self.roused = None;
         while let Some(waiting) = self.queue.start_head() {
@@ -235,16 +249,16 @@ impl Line {
     }
 
     fn wake(&mut self, place: Place) {
-        let waiter = self.queue.waiting.get_mut(&self.find(place));
+        let waiter = self.queue.waiting.get_mut(&place);
         self.wakes.add(waiter.and_then(|waiter| waiter.who.waker.take()));
     }
 
     /// Where the waiter with this place stands.
-    fn find(&self, place: Place) -> Place {
-        if self.queue.waiting.contains_key(&place) { place } else { place.aside() }
+    fn find(&self, place: Place, turn: u64) -> Place {
+        if self.queue.waiting.contains_key(&place) { place } else { place.aside(turn) }
     }
 
     fn least_patience(&self) -> Option<Duration> {
-        self.patiences.first().map(|&(patience, _)| patience)
+        self.patiences.first_key_value().map(|(&(patience, _), _)| patience)
     }
 }
