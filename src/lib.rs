@@ -71,6 +71,8 @@ mod backoff;
 mod error;
 mod flag;
 mod pace;
+#[cfg(feature = "std")]
+mod queue;
 mod storage;
 mod sync;
 
@@ -81,6 +83,10 @@ mod outputs;
 mod slots;
 mod task;
 mod timer;
+
+#[cfg(feature = "std")]
+#[allow(dead_code)]
+mod throttle;
 
 mod hooks;
 mod retry_budget;
@@ -116,3 +122,5 @@ pub use retry_policy::RetryPolicy;
 #[cfg(feature = "std")]
 pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;
+#[cfg(feature = "std")]
+pub use throttle::{Throttle, ThrottleStatus};
