@@ -4,7 +4,7 @@ use crate::chain::{Chain, Parts};
 use crate::stream::{BatchStream, suspend};
 use core::fmt;
 use core::pin::Pin;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 
 impl<P: Parts> BatchStream<P> {
@@ -28,7 +28,7 @@ impl<P: Parts> BatchStream<P> {
     /// # Ok::<_, std::num::ParseIntError>(()) }).unwrap();
     /// ```
     pub fn alongside<F: Future>(&mut self, future: F) -> Alongside<Both<'_, BatchStream<P>, F>> {
-        Alongside { both: Both { stream: self, future } }
+        Alongside::new(self, future)
     }
 }
 
@@ -64,41 +64,58 @@ pin_project! {
     }
 }
 
-impl<P: Chain, F: Future> Future for Alongside<Both<'_, BatchStream<P>, F>> {
+impl<'a, S, F> Alongside<Both<'a, S, F>> {
+    pub(crate) fn new(stream: &'a mut S, future: F) -> Self {
+        Self { both: Both { stream, future } }
+    }
+}
+
+impl<S: RunsAlongside, F: Future> Future for Alongside<Both<'_, S, F>> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let both = self.project().both.project();
-        // The budget lasts from call to call, or a loop over ready futures would never yield.
-        let must_yield = both.stream.drive(|engine| {
-            let must_yield = engine.must_yield();
-            if must_yield {
-                suspend(engine, cx)
-            } else {
-                engine.time_out(cx)
-            }
-            must_yield
-        });
-        if must_yield == Some(true) {
-            return Poll::Pending;
-        }
+        ready!(both.stream.before_future(cx));
         // The future goes first, or tasks that spend tokio's budget could hold it up for good.
         let polled = both.future.poll(cx);
-        both.stream.drive(|engine| {
+        both.stream.after_future(cx, polled.is_pending());
+        polled
+    }
+}
+
+/// A stream's part in a poll of [`Alongside`].
+pub trait RunsAlongside {
+    /// Pending if it must yield first.
+    fn before_future(&mut self, cx: &Context<'_>) -> Poll<()>;
+
+    fn after_future(&mut self, cx: &Context<'_>, is_pending: bool);
+}
+
+impl<P: Chain> RunsAlongside for BatchStream<P> {
+    fn before_future(&mut self, cx: &Context<'_>) -> Poll<()> {
+        // The budget lasts from call to call, or a loop over ready futures would never yield.
+        let polled = self.drive(|engine| {
+            if engine.must_yield() {
+                suspend(engine, cx);
+                return Poll::Pending;
+            }
+            engine.time_out(cx);
+            Poll::Ready(())
+        });
+        polled.unwrap_or(Poll::Ready(()))
+    }
+
+    fn after_future(&mut self, cx: &Context<'_>, is_pending: bool) {
+        self.drive(|engine| {
             let tasks = engine.tasks_mut();
             if !tasks.is_finished() {
-                tasks.results.run_alongside(
-                    tasks.intake.taken,
-                    tasks.intake.unsettled,
-                    polled.is_pending(),
-                );
+                tasks.results.run_alongside(tasks.intake.taken, tasks.intake.unsettled, is_pending);
                 engine.advance(cx, true, |_| false);
             }
-            if polled.is_pending() {
+            if is_pending {
                 suspend(engine, cx);
             }
         });
-        polled
     }
 }
 

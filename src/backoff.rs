@@ -99,7 +99,8 @@ impl Backoff {
         Self { jitter: Jitter::Fresh, ..self }
     }
 
-    /// Like `jitter`, but with the same draws for every batch, and without `std`.
+    /// Like `jitter`, but with the same draws for every batch, and without `std`. In a
+    /// [`RetryPolicy`](crate::RetryPolicy), each use has draws of its own, which repeat from run to run.
     ///
     /// ```
     /// # use {futures_settle::Backoff, std::time::Duration};
@@ -110,14 +111,30 @@ impl Backoff {
         Self { jitter: Jitter::Seeded(seed), ..self }
     }
 
+    /// The same, but seeded jitter draws for the use with this `number`.
+    pub(crate) fn for_use(&self, number: usize) -> Self {
+        // Odd and far from small, so that neighbouring seeds don't meet.
+        const STRIDE: u64 = 0x9E37_79B9_7F4A_7C15;
+        let Jitter::Seeded(seed) = self.jitter else { return self.clone() };
+        self.clone().jitter_with_seed(seed.wrapping_add(STRIDE.wrapping_mul(number as u64)))
+    }
+
+    pub(crate) fn is_seeded(&self) -> bool {
+        matches!(self.jitter, Jitter::Seeded(_))
+    }
+
     /// The wait before `retry`, counted from 1, without jitter.
-    fn nanos_before(&self, retry: u32) -> u128 {
-        let factor = match self.growth {
-            Growth::Constant => 1,
-            Growth::Linear => u128::from(retry),
-            Growth::Exponential => 2_u128.saturating_pow(retry - 1),
+    fn before(&self, retry: u32) -> Duration {
+        // So many doublings take a nanosecond past the longest `Duration`.
+        const MOST_DOUBLINGS: u32 = 96;
+        let whole = match self.growth {
+            Growth::Constant => self.first,
+            Growth::Linear => self.first.saturating_mul(retry),
+            Growth::Exponential => {
+                (1..retry.min(MOST_DOUBLINGS)).fold(self.first, |wait, _| wait.saturating_add(wait))
+            }
         };
-        self.first.as_nanos().saturating_mul(factor).min(self.cap.as_nanos())
+        whole.min(self.cap)
     }
 }
 
@@ -128,6 +145,7 @@ pub(crate) struct Delays {
 }
 
 impl Delays {
+    #[inline]
     pub(crate) fn new(backoff: Backoff) -> Self {
         let rng = match backoff.jitter {
             Jitter::Off => None,
@@ -140,8 +158,11 @@ impl Delays {
 
     /// The wait before `retry`, counted from 1.
     pub(crate) fn before(&mut self, retry: u32) -> Duration {
-        let whole = self.backoff.nanos_before(retry);
-        from_nanos(self.rng.as_mut().map_or(whole, |rng| rng.u128(whole.div_ceil(2)..=whole)))
+        let whole = self.backoff.before(retry);
+        let Some(rng) = &mut self.rng else { return whole };
+        // Drawing in 128 bits would cost a firmware 2 KB, for waits of over a thousand years.
+        let half = u64::try_from(whole.as_nanos() / 2).unwrap_or(u64::MAX);
+        whole.saturating_sub(Duration::from_nanos(rng.u64(..=half)))
     }
 }
 

@@ -4,8 +4,9 @@ use crate::batch::Batch;
 use crate::chain::misuse::{CloneForEachAttempt, IsResult};
 use crate::chain::{Like, NoOptions, Settings, Setup};
 use crate::input::{FromIter, FromStream};
+use crate::map_task::{MapTask, Mapping, OfItems, OfResults};
 use crate::outputs::{Join, Output, Settle, Single, TryAll};
-use crate::task::{ItemTask, Task};
+use crate::task::{ItemOrError, ItemTask, Task};
 use crate::timer::DefaultTimer;
 use alloc::boxed::Box;
 use core::convert::Infallible;
@@ -83,6 +84,8 @@ pub trait IteratorExt: Iterator + Sized {
     /// share goes by reference or in an `Arc`, and so does an item that is costly to clone. To lend
     /// an owned item to a call, write `|item| async move { send(&item).await }`.
     ///
+    /// Like `map`, it keeps an iterator's `len`, `rev` and `clone`.
+    ///
     /// ```
     /// # use futures_settle::IteratorExt;
     /// async fn upload(folder: &str, name: String) -> std::io::Result<String> {
@@ -94,14 +97,44 @@ pub trait IteratorExt: Iterator + Sized {
     /// let paths = smol::block_on(tasks.try_all_bounded(8).retries(3));
     /// assert_eq!(paths.unwrap(), ["photos/cat"]);
     /// ```
-    fn map_task<I, W, F>(self, work: W) -> impl Iterator<Item = ItemTask<I, W, F>>
+    fn map_task<I, W, F>(
+        self,
+        work: W,
+    ) -> MapTask<impl Mapping<Items = Self, Work = W, Task = ItemTask<I, W, F>>>
     where
         Self: Iterator<Item = I>,
         I: CloneForEachAttempt,
         W: FnOnce(I) -> F + CloneForEachAttempt,
         F: Future,
     {
-        self.map(move |item| ItemTask::new(item, work.clone()))
+        MapTask::<OfItems<Self, W, F>> { items: self, work }
+    }
+
+    /// Like [`map_task`](Self::map_task), for an input that can fail, such as a cursor or a parser.
+    ///
+    /// An `Err` becomes the tasks' error type, and keeps its place among the results as a failure
+    /// with 0 attempts. It passes no limit and is never retried. The batch goes on to the next item,
+    /// so an input that repeats its error for ever needs a [stop](Batch#end-early).
+    ///
+    /// ```
+    /// # use futures_settle::IteratorExt;
+    /// let rows = ["1", "x", "3"].iter().map(|text| text.parse::<u8>());
+    /// let tasks = rows.try_map_task(|row| async move { anyhow::Ok(row * 2) });
+    /// let results = smol::block_on(tasks.settle_bounded(2).retries(3));
+    /// assert!(matches!(results[..], [Ok(2), Err(_), Ok(6)]));
+    /// ```
+    fn try_map_task<I, R, W, F, V, E>(
+        self,
+        work: W,
+    ) -> MapTask<impl Mapping<Items = Self, Work = W, Task = ItemOrError<I, W, F, E>>>
+    where
+        Self: Iterator<Item = Result<I, R>>,
+        I: CloneForEachAttempt,
+        R: Into<E>,
+        W: FnOnce(I) -> F + CloneForEachAttempt,
+        F: Future<Output = Result<V, E>>,
+    {
+        MapTask::<OfResults<Self, W, F, E>> { items: self, work }
     }
 
     /// Runs every task, and gives a `Vec<Result<T, E>>` in input order.
@@ -220,6 +253,26 @@ pub trait TaskStreamExt: Stream + Sized {
         F: Future,
     {
         self.map(move |item| ItemTask::new(item, work.clone()))
+    }
+
+    /// Like [`IteratorExt::try_map_task`].
+    ///
+    /// ```
+    /// # use futures::{StreamExt, stream};
+    /// # use futures_settle::TaskStreamExt;
+    /// let rows = stream::iter(["1", "x"]).map(|text| text.parse::<u8>());
+    /// let tasks = rows.try_map_task(|row| async move { anyhow::Ok(row * 2) });
+    /// assert!(matches!(smol::block_on(tasks.settle_bounded(2))[..], [Ok(2), Err(_)]));
+    /// ```
+    fn try_map_task<I, R, W, F, V, E>(self, work: W) -> impl Stream<Item = ItemOrError<I, W, F, E>>
+    where
+        Self: Stream<Item = Result<I, R>>,
+        I: CloneForEachAttempt,
+        R: Into<E>,
+        W: FnOnce(I) -> F + CloneForEachAttempt,
+        F: Future<Output = Result<V, E>>,
+    {
+        self.map(move |item| ItemOrError::new(item, &work))
     }
 
     /// Like [`IteratorExt::settle_bounded`].

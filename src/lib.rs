@@ -85,10 +85,10 @@ mod task;
 mod timer;
 
 #[cfg(feature = "std")]
-#[allow(dead_code)]
 mod throttle;
 
 mod hooks;
+mod map_task;
 mod retry_budget;
 mod retry_policy;
 
@@ -100,6 +100,7 @@ mod batch;
 mod stream;
 
 mod alongside;
+mod boxed;
 mod ext;
 mod options;
 
@@ -113,6 +114,7 @@ mod manual;
 pub use alongside::Alongside;
 pub use backoff::Backoff;
 pub use batch::Batch;
+pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
 pub use hooks::observers::{Progress, Retrying};

@@ -5,6 +5,7 @@ use crate::sync::Arc;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::time::Duration;
 
 /// Retry options as a value, for a field of a client. Give it to
@@ -40,7 +41,9 @@ use core::time::Duration;
 #[must_use]
 pub struct RetryPolicy<E> {
     pub(crate) retries: u32,
-    pub(crate) backoff: Option<Backoff>,
+    backoff: Option<Backoff>,
+    /// Counted only for seeded jitter.
+    uses: Option<Arc<AtomicUsize>>,
     pub(crate) budget: Option<RetryBudget>,
     pub(crate) rules: SharedRules<E>,
 }
@@ -48,13 +51,13 @@ pub struct RetryPolicy<E> {
 impl<E> RetryPolicy<E> {
     /// Gives each task up to `retries` more attempts.
     pub fn new(retries: u32) -> Self {
-        Self { retries, backoff: None, budget: None, rules: SharedRules(None) }
+        Self { retries, backoff: None, uses: None, budget: None, rules: SharedRules(None) }
     }
 
     /// As [`Batch::backoff`](crate::Batch::backoff).
     pub fn backoff(self, backoff: impl Into<Option<Backoff>>) -> Self {
         let backoff = backoff.into().unwrap_or(Backoff::constant(Duration::ZERO));
-        Self { backoff: Some(backoff), ..self }
+        Self { uses: backoff.is_seeded().then(Arc::default), backoff: Some(backoff), ..self }
     }
 
     /// As [`Batch::retry_if`](crate::Batch::retry_if).
@@ -81,6 +84,12 @@ impl<E> RetryPolicy<E> {
         Self { budget: Some(RetryBudget::shared(burst, per_success)), ..self }
     }
 
+    /// The backoff for one more use. Callers that drew the same delays would retry in step.
+    pub(crate) fn next_backoff(&self) -> Option<Backoff> {
+        let number = self.uses.as_deref().map_or(0, count_up);
+        Some(self.backoff.as_ref()?.for_use(number))
+    }
+
     fn with_rules(self, add: impl FnOnce(&mut Rules<E>)) -> Self {
         let mut rules = Rules { retry_if: Vec::new(), retry_after: Vec::new() };
         if let Some(earlier) = &self.rules.0 {
@@ -92,11 +101,25 @@ impl<E> RetryPolicy<E> {
     }
 }
 
+#[cfg(target_has_atomic = "ptr")]
+fn count_up(count: &AtomicUsize) -> usize {
+    count.fetch_add(1, Relaxed)
+}
+
+/// An interrupt between the two steps gives two uses the same draws. A lock could hang it.
+#[cfg(not(target_has_atomic = "ptr"))]
+fn count_up(count: &AtomicUsize) -> usize {
+    let number = count.load(Relaxed);
+    count.store(number.wrapping_add(1), Relaxed);
+    number
+}
+
 impl<E> Clone for RetryPolicy<E> {
     fn clone(&self) -> Self {
         Self {
             retries: self.retries,
             backoff: self.backoff.clone(),
+            uses: self.uses.clone(),
             budget: self.budget.clone(),
             rules: self.rules.clone(),
         }

@@ -130,7 +130,14 @@ impl<I, W, F> HasItem for ItemTask<I, W, F> {
 }
 
 /// A task from `try_map_task`, or the input's error in its place. Only the first kind ever starts.
-pub struct ItemOrError<I, W, F, E>(pub(crate) Result<ItemTask<I, W, F>, E>);
+pub struct ItemOrError<I, W, F, E>(Result<ItemTask<I, W, F>, E>);
+
+impl<I, W: Clone, F, E> ItemOrError<I, W, F, E> {
+    #[inline]
+    pub(crate) fn new(item: Result<I, impl Into<E>>, work: &W) -> Self {
+        Self(item.map(|item| ItemTask::new(item, work.clone())).map_err(Into::into))
+    }
+}
 
 const SETTLED: &str = "an error settles as it is taken";
 

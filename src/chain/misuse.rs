@@ -19,6 +19,7 @@ impl<T, E> IsResult for Result<T, E> {}
     message = "`.map_task` clones the item and the function for each attempt, but `{Self}` is not `Clone`",
     label = "use a reference or an `Arc` for what can't be cloned",
     note = "for an item, add `#[derive(Clone)]`, iterate over references with `.iter()`, or put each item in an `Arc`",
+    note = "for items that are `Result`s, such as the rows of a cursor, write `.try_map_task` in place of `.map_task`",
     note = "for a closure, capture state by `&` reference or in an `Arc`, and change it through a `Cell`, an atomic or a `Mutex`"
 )]
 pub trait CloneForEachAttempt: Clone {}
@@ -90,6 +91,31 @@ pub trait HasNoKeys {}
 
 #[diagnostic::do_not_recommend]
 impl HasNoKeys for No {}
+
+#[cfg(feature = "std")]
+#[diagnostic::on_unimplemented(
+    message = "a chain can have only one `.through` or `.through_by`",
+    label = "keep one: a throttle can hold several rates, and `.through_by` can choose one for each task"
+)]
+pub trait HasOneThrottle {}
+
+#[cfg(feature = "std")]
+#[diagnostic::do_not_recommend]
+impl HasOneThrottle for () {}
+
+/// `through` asks this of the flag `Rated`, and a rate asks it of the chain's `Turn`.
+#[diagnostic::on_unimplemented(
+    message = "a batch that goes through a throttle can't have rates or `.adaptive` of its own",
+    label = "give the rates to the throttle, with `throttle.set_rates(..)` or `throttle.set_cost_rates(..)`",
+    note = "in place of `.adaptive`, use `.wait_out`: the throttle then finds the pace"
+)]
+pub trait RatesOrThrottle {}
+
+#[diagnostic::do_not_recommend]
+impl RatesOrThrottle for No {}
+
+#[diagnostic::do_not_recommend]
+impl RatesOrThrottle for () {}
 
 /// A stop makes a task that never started `Cancelled`. So a stop option asks this of the flag
 /// `Paced`, and a pacing option asks it of `Stops`.

@@ -42,6 +42,9 @@ changes! {
     WaitOut<P, F> { Rules = (P::Rules, rules::IsBusy<F>); Timed = Yes; Paced = Yes; }
     Adaptive<P, F> { Rules = (P::Rules, rules::IsOverload<F>); Limited = Yes; Rated = Yes; }
 
+    #[cfg(feature = "std")]
+    Through<P, M> { Measures = (P::Measures, M); Turn = crate::hooks::through::Through; Paced = Yes; }
+
     RateLimit<P> { Timed = Yes; Paced = Yes; Limited = Yes; Rated = Yes; }
     RateLimitBy<P, F> {
         Measures = (P::Measures, measures::Cost<F>);

@@ -1,4 +1,4 @@
-//! What the limits need to know of a task's item: its key and its costs.
+//! What the limits need to know of a task's item: its key, its costs and its throttle.
 
 use crate::limits::{Limits, Measured};
 use crate::storage::Table;
@@ -9,6 +9,12 @@ use alloc::collections::btree_map::Entry;
 pub trait Measure<T> {
     /// Called once for each task.
     fn measure(&mut self, _task: &T, _measured: &mut Measured, _limits: &mut Limits) {}
+
+    /// Called once for each task of a chain that has a throttle.
+    #[cfg(feature = "std")]
+    fn throttle(&mut self, _task: &T) -> Option<crate::Throttle> {
+        None
+    }
 
     /// The limits have forgotten the key with this number.
     fn forget(&mut self, _key: usize) {}
@@ -22,6 +28,11 @@ impl<T, A: Measure<T>, B: Measure<T>> Measure<T> for (A, B) {
     fn measure(&mut self, task: &T, measured: &mut Measured, limits: &mut Limits) {
         self.0.measure(task, measured, limits);
         self.1.measure(task, measured, limits);
+    }
+
+    #[cfg(feature = "std")]
+    fn throttle(&mut self, task: &T) -> Option<crate::Throttle> {
+        self.0.throttle(task).or_else(|| self.1.throttle(task))
     }
 
     fn forget(&mut self, key: usize) {

@@ -8,4 +8,6 @@ pub(crate) mod observers;
 pub(crate) mod permits;
 pub(crate) mod rules;
 pub(crate) mod signals;
+#[cfg(feature = "std")]
+pub(crate) mod through;
 pub(crate) mod turns;

@@ -2,18 +2,9 @@
 
 use super::measures::Measure;
 use crate::flag::{Flag, No};
+use crate::pace::Refused;
 use core::task::{Context, Poll};
 use core::time::Duration;
-
-/// What becomes of a task whose attempt was refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refused {
-    GoesAgain,
-    /// It settles with this refusal.
-    ForGood,
-    /// The same, and it is cut short.
-    GaveUp,
-}
 
 /// Each task has one. Without a throttle it is `()`, and always the task's turn.
 pub trait Turn: Default {

@@ -82,6 +82,7 @@ impl<P: Chain> Batch<P> {
     where
         F: FnMut(&P::Error) -> bool,
         P::Output: Fallible,
+        P::Turn: RatesOrThrottle,
     {
         Batch::<with::Adaptive<P, F>>::new(self.into_setup().with_rule(IsOverload(is_overload)))
     }

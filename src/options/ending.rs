@@ -5,7 +5,7 @@ use core::num::NonZeroUsize;
 
 /// # End early
 ///
-/// `stop_on` and `stop_after_failures` are the *stop options*. Beside `wait_out` or an option that
+/// Those whose names begin with `stop` are the *stop options*. Beside `wait_out` or an option that
 /// keeps to known limits, they need an error type that is `From<Interrupted>`.
 impl<P: Chain> Batch<P> {
     /// Starts no further attempt once `signal` completes. For `settle_bounded`, which then gives a
@@ -59,6 +59,34 @@ impl<P: Chain> Batch<P> {
     {
         let mut setup = self.into_setup();
         setup.settings.most_failures = NonZeroUsize::new(failures.max(1));
+        P::Paced::supply(&mut setup.to_error);
+        Batch::<with::StopAfterFailures<P>>::new(setup)
+    }
+
+    /// Stops, as [`stop_on`](Self::stop_on) does, once `failures` tasks in a row have settled with an
+    /// error. 0 means 1.
+    ///
+    /// A success resets the count, so a revoked key stops the batch and scattered bad rows don't.
+    /// Tasks count in the order in which they settle. A chain may have
+    /// [`stop_after_failures`](Self::stop_after_failures) too.
+    ///
+    /// ```
+    /// # use futures_settle::IteratorExt;
+    /// let tasks = ["x", "2", "y", "z", "5"].iter().map(|text| async { text.parse::<u8>() });
+    /// let partial = smol::block_on(tasks.settle_bounded(1).stop_after_consecutive_failures(2));
+    /// assert!(matches!(partial.results[..], [Err(_), Ok(2), Err(_), Err(_)]));
+    /// ```
+    pub fn stop_after_consecutive_failures(
+        self,
+        failures: usize,
+    ) -> Batch<impl Like<with::StopAfterFailures<P>>>
+    where
+        P::Input: InOrder,
+        P::Output: Settles,
+        P::Paced: CanCancel<P::Error>,
+    {
+        let mut setup = self.into_setup();
+        setup.settings.most_failures_in_a_row = NonZeroUsize::new(failures.max(1));
         P::Paced::supply(&mut setup.to_error);
         Batch::<with::StopAfterFailures<P>>::new(setup)
     }

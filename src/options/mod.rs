@@ -4,6 +4,9 @@ mod retry;
 
 mod busy;
 
+#[cfg(feature = "std")]
+mod through;
+
 mod pacing;
 
 mod timeouts;

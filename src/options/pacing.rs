@@ -18,6 +18,9 @@ impl<P: Chain> Batch<P> {
     /// Starts attempts, retries included, no faster than `rate`. `None` means no limit. Given
     /// twice, both apply.
     ///
+    /// The rate is this batch's alone, so on a [`single`](crate::single) it paces only that call's
+    /// retries. Callers share a rate through a `Throttle`.
+    ///
     /// ```
     /// # use futures_settle::{IteratorExt, Rate};
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
@@ -27,10 +30,10 @@ impl<P: Chain> Batch<P> {
     /// assert_eq!(starts, [0, 10, 20]);
     /// # }
     /// ```
-    #[doc(alias = "throttle")]
     pub fn rate_limit(self, rate: impl Into<Option<Rate>>) -> Batch<impl Like<with::RateLimit<P>>>
     where
         P::Stops: CanCancel<P::Error>,
+        P::Turn: RatesOrThrottle,
     {
         let mut setup = self.into_paced_setup();
         setup.settings.pacing().rates.extend(rate.into());
@@ -63,6 +66,7 @@ impl<P: Chain> Batch<P> {
         P::Task: HasItem<Item = I>,
         F: FnMut(&I) -> u32,
         P::Stops: CanCancel<P::Error>,
+        P::Turn: RatesOrThrottle,
     {
         let mut setup = self.into_paced_setup().with_measure(Cost(cost));
         setup.settings.pacing().weighted_rates.push(rate.into());
@@ -122,6 +126,7 @@ impl<P: Chain> Batch<P> {
     ) -> Batch<impl Like<with::RateLimitPerKey<P>>>
     where
         P::Keyed: HasKeys,
+        P::Turn: RatesOrThrottle,
     {
         let mut setup = self.into_setup();
         setup.settings.pacing().rates_per_key.extend(rate.into());

@@ -166,7 +166,7 @@ impl<P: Chain> Batch<P> {
         let mut setup = self.into_setup().with_rule(policy.rules.clone());
         let settings = &mut setup.settings;
         settings.retries = policy.retries;
-        settings.backoff = policy.backoff.clone().map(Delays::new).or(settings.backoff.take());
+        settings.backoff = policy.next_backoff().map(Delays::new).or(settings.backoff.take());
         settings.budget = policy.budget.clone().or(settings.budget.take());
         Batch::<with::RetryWith<P>>::new(setup)
     }

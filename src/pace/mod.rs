@@ -15,6 +15,7 @@
 mod breaker;
 mod controller;
 mod pacer;
+mod refused;
 mod strikes;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ use traffic::Traffic;
 
 pub(crate) use controller::FIRST_WIDTH;
 pub(crate) use pacer::{GRAIN, in_grains};
+pub use refused::Refused;
 
 /// What a pace remembers of one task. A new task has the default, and keeps it across its attempts.
 #[derive(Clone, Copy, Default)]

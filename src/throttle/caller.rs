@@ -5,7 +5,7 @@ use super::clock::{NEVER, Sleep};
 use super::gate::Request;
 use super::line::Ticket;
 use super::shared::{Origin, State};
-use crate::pace::History;
+use crate::pace::{History, Refused};
 use crate::queue::Place;
 use core::mem;
 use core::task::{Context, Poll};
@@ -14,19 +14,6 @@ use core::time::Duration;
 /// The task's patience has run out. It settles with its last refusal or as unavailable, cut short.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct GaveUp;
-
-/// What becomes of a task whose attempt was refused.
-#[derive(Debug, PartialEq, Eq)]
-#[must_use]
-pub(crate) enum Refused {
-    /// Call `poll_turn` again.
-    GoesAgain,
-    /// Its patience has run out. It settles with this refusal, and is cut short.
-    GaveUp,
-    /// The server answers others and always refuses this task. It settles with this refusal, and is
-    /// not cut short.
-    ForGood,
-}
 
 #[derive(Clone, Copy)]
 enum Stage {

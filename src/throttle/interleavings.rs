@@ -1,7 +1,9 @@
 //! Loom runs each of these in the orders in which its threads can take the throttle's lock.
 
-use super::{Caller, GaveUp, Refused, Throttle};
+use super::caller::GaveUp;
+use super::{Caller, Throttle};
 use crate::limits::Rate;
+use crate::pace::Refused;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::task::Wake;

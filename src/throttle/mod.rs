@@ -19,8 +19,7 @@ mod meter;
 mod shared;
 mod window;
 
-#[allow(unused_imports)]
-pub(crate) use caller::{Caller, GaveUp, Refused};
+pub(crate) use caller::Caller;
 
 use crate::limits::Rate;
 use alloc::sync::Arc;

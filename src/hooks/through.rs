@@ -1,0 +1,66 @@
+//! The turns of a chain that has a throttle.
+
+use super::measures::Measure;
+use super::turns::Turn;
+use crate::flag::Yes;
+use crate::pace::Refused;
+use crate::task::HasItem;
+use crate::throttle::{Caller, Throttle};
+use core::task::{Context, Poll};
+use core::time::Duration;
+
+impl<T> Measure<T> for Throttle {
+    fn throttle(&mut self, _: &T) -> Option<Throttle> {
+        Some(self.clone())
+    }
+}
+
+pub struct ThrottleOf<F>(pub(crate) F);
+
+impl<T: HasItem, F: FnMut(&T::Item) -> Throttle> Measure<T> for ThrottleOf<F> {
+    fn throttle(&mut self, task: &T) -> Option<Throttle> {
+        Some(self.0(task.item()))
+    }
+}
+
+#[derive(Default)]
+pub struct Through {
+    /// `None` in a blank task.
+    caller: Option<Caller>,
+    was_interrupted: bool,
+}
+
+impl Through {
+    fn caller(&mut self) -> &mut Caller {
+        self.caller.as_mut().expect("each task has a throttle")
+    }
+}
+
+impl Turn for Through {
+    type Throttled = Yes;
+
+    fn begin<T>(&mut self, task: &T, measures: &mut impl Measure<T>, patience: Option<Duration>) {
+        self.caller = measures.throttle(task).map(|throttle| Caller::new(throttle, patience));
+    }
+
+    fn poll_start(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
+        self.was_interrupted = false;
+        self.caller().poll_turn(cx).map(|turn| turn.is_ok())
+    }
+
+    fn interrupted(&mut self) {
+        self.was_interrupted = true;
+    }
+
+    fn ended(&mut self, is_answer: bool) {
+        if is_answer && !self.was_interrupted {
+            self.caller().answered();
+        } else {
+            self.caller().release();
+        }
+    }
+
+    fn refused(&mut self, delay: Duration) -> Refused {
+        self.caller().refused(Some(delay))
+    }
+}

@@ -1,0 +1,10 @@
+/// What becomes of a task whose attempt was refused.
+#[derive(Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Refused {
+    GoesAgain,
+    /// Its patience with a throttle has run out. It settles with this refusal, and is cut short.
+    GaveUp,
+    /// It settles with this refusal, and is not cut short.
+    ForGood,
+}
