@@ -124,7 +124,7 @@ impl Backoff {
     }
 
     /// The wait before `retry`, counted from 1, without jitter.
-    fn before(&self, retry: u32) -> Duration {
+    fn whole_before(&self, retry: u32) -> Duration {
         // So many doublings take a nanosecond past the longest `Duration`.
         const MOST_DOUBLINGS: u32 = 96;
         let whole = match self.growth {
@@ -136,33 +136,21 @@ impl Backoff {
         };
         whole.min(self.cap)
     }
-}
 
-/// A backoff, with the draws of one batch.
-pub(crate) struct Delays {
-    backoff: Backoff,
-    rng: Option<Rng>,
-}
-
-impl Delays {
-    #[inline]
-    pub(crate) fn new(backoff: Backoff) -> Self {
-        let rng = match backoff.jitter {
-            Jitter::Off => None,
-            #[cfg(feature = "std")]
-            Jitter::Fresh => Some(Rng::new()),
-            Jitter::Seeded(seed) => Some(Rng::with_seed(seed)),
-        };
-        Self { backoff, rng }
-    }
-
-    /// The wait before `retry`, counted from 1.
+    /// The wait before `retry`, counted from 1. Its seed moves on with each draw.
     pub(crate) fn before(&mut self, retry: u32) -> Duration {
-        let whole = self.backoff.before(retry);
-        let Some(rng) = &mut self.rng else { return whole };
+        let whole = self.whole_before(retry);
+        let mut rng = match self.jitter {
+            Jitter::Off => return whole,
+            #[cfg(feature = "std")]
+            Jitter::Fresh => Rng::new(),
+            Jitter::Seeded(seed) => Rng::with_seed(seed),
+        };
         // Drawing in 128 bits would cost a firmware 2 KB, for waits of over a thousand years.
         let half = u64::try_from(whole.as_nanos() / 2).unwrap_or(u64::MAX);
-        whole.saturating_sub(Duration::from_nanos(rng.u64(..=half)))
+        let less = Duration::from_nanos(rng.u64(..=half));
+        self.jitter = Jitter::Seeded(rng.get_seed());
+        whole.saturating_sub(less)
     }
 }
 

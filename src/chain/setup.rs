@@ -1,7 +1,7 @@
 //! The values that a chain of calls collects.
 
 use super::Parts;
-use crate::backoff::Delays;
+use crate::backoff::Backoff;
 use crate::error::Interrupted;
 use crate::limits::{Pacing, Patience};
 use crate::retry_budget::RetryBudget;
@@ -14,7 +14,7 @@ use core::time::Duration;
 pub(crate) struct Settings {
     pub(crate) limit: usize,
     pub(crate) retries: u32,
-    pub(crate) backoff: Option<Delays>,
+    pub(crate) backoff: Option<Backoff>,
     pub(crate) budget: Option<RetryBudget>,
     pub(crate) patience: Option<Patience>,
     pub(crate) attempt_timeout: Option<Duration>,

@@ -116,7 +116,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
             if P::Timeouts::ON {
                 round.time_out(false);
             }
-            if look {
+            if look && round.slots.groups.occupied() > 0 {
                 round.poll_woken();
             }
             round.fill();
@@ -204,10 +204,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
             tasks.budget.serve();
             // The waker of an attempt that has ended may still be woken.
             let Some(mut slot) = slots.get(number, waker) else { continue };
-            if slot.tag.phase == Phase::Gone {
+            if matches!(slot.tag.phase, Phase::Gone) {
                 continue;
             }
-            match tasks.run(&mut slot, &mut None, waker) {
+            match tasks.resume(&mut slot, waker) {
                 Left::Vacant => slots.groups.vacate(number),
                 Left::Waiting => {}
                 Left::StandingAside => return slots.groups.wake(number),
@@ -223,7 +223,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
         while let Some(admitted) = tasks.admit(&mut work, waker) {
             let mut slot = slots.vacant(waker);
             tasks.seat(&mut slot, admitted, &mut work, waker);
-            let (left, number) = (tasks.run(&mut slot, &mut work, waker), slot.number);
+            let (left, number) = (tasks.run(&mut slot, None, &mut work, waker), slot.number);
             if left == Left::Vacant {
                 break;
             }

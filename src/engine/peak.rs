@@ -26,12 +26,14 @@ impl Peak {
     /// Notes the load. If that has fallen far, it is the new peak, and this gives the old one.
     #[inline]
     pub(super) fn fall_to(&mut self, load: usize) -> Option<usize> {
-        self.highest = self.highest.max(load);
-        let least = SMALLEST.max(self.highest / SHARE_OF_HIGHEST).max(load.saturating_mul(FALL));
-        if self.latest > least {
-            return Some(core::mem::replace(&mut self.latest, load));
+        let peak = self.latest.max(load);
+        self.latest = peak;
+        if peak <= SMALLEST.max(load.saturating_mul(FALL))
+            || peak <= self.highest / SHARE_OF_HIGHEST
+        {
+            return None;
         }
-        self.latest = self.latest.max(load);
-        None
+        (self.latest, self.highest) = (load, self.highest.max(peak));
+        Some(peak)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::task::{Phase, Seat, Task};
 use super::{Tasks, trace};
-use crate::backoff::Delays;
+use crate::backoff::Backoff;
 use crate::chain::{Chain, ErrOf, OkOf, Settings};
 use crate::flag::Flag;
 use crate::hooks::observers::{Observer, Retrying};
@@ -23,7 +23,7 @@ const ATTEMPTS_IN_A_ROW: u32 = 16;
 /// The retry options that are plain values.
 pub(super) struct Retries {
     most: u32,
-    backoff: Option<Delays>,
+    backoff: Option<Backoff>,
     budget: Option<RetryBudget>,
     pub(super) patience: Option<Duration>,
 }
@@ -178,7 +178,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     #[inline]
     pub(super) fn stands_aside(&mut self, seat: &Seat<P>) -> bool {
         let stands_aside =
-            seat.phase == Phase::Ready && seat.task.attempts % ATTEMPTS_IN_A_ROW == 0;
+            matches!(seat.phase, Phase::Ready) && seat.task.attempts % ATTEMPTS_IN_A_ROW == 0;
         if stands_aside && self.can_take() {
             self.budget.leave_one_step();
         }

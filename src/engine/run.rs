@@ -24,46 +24,58 @@ pub(super) enum Left {
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Polls the attempt of a slot that was woken, and has the slot `run` on if that has ended.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn resume(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Left {
+        let mut ended = None;
+        if let Phase::Running { was_woken } = &mut slot.tag.phase {
+            *was_woken = true;
+            let polled = self.poll_attempt(slot);
+            self.budget.lose_freshness();
+            let Poll::Ready(result) = polled else { return Left::Waiting };
+            ended = Some(result);
+        }
+        self.run(slot, ended, &mut None, waker)
+    }
+
     /// Runs attempt after attempt, and task after task, until the slot has to wait.
     ///
     /// `work` carries a new task from the input to its attempt, in a chain that doesn't store it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run(
         &mut self,
         slot: &mut SlotOf<'_, P>,
+        mut ended: Option<ResultOf<P>>,
         work: &mut Option<P::Task>,
         waker: &Waker,
     ) -> Left {
         loop {
-            let result = match slot.tag.phase {
+            if let Some(result) = ended.take() {
+                self.conclude(slot, result, waker);
+                if P::Retries::ON && !Self::GATED && self.stands_aside(slot.tag) {
+                    return Left::StandingAside;
+                }
+            }
+            match slot.tag.phase {
                 Phase::Gone => {
                     let Some(admitted) = self.admit(work, waker) else { return Left::Vacant };
                     self.seat(slot, admitted, work, waker);
-                    continue;
                 }
-                Phase::Ready => match self.poll_turn(slot, waker) {
-                    Poll::Ready(true) => match self.build(slot, work) {
-                        Ok(()) => continue,
-                        Err(panicked) => Err(panicked),
-                    },
-                    Poll::Ready(false) => continue,
-                    Poll::Pending => return Left::Waiting,
-                },
-                Phase::Built | Phase::Running { .. } => match self.poll_running(slot, waker) {
-                    Poll::Ready(result) => result,
-                    Poll::Pending => return Left::Waiting,
-                },
-                Phase::Backoff(_) => return Left::Waiting,
-            };
-            self.conclude(slot, result, waker);
-            if P::Retries::ON && !Self::GATED && self.stands_aside(slot.tag) {
-                return Left::StandingAside;
+                Phase::Ready => {}
+                Phase::Running { .. } | Phase::Backoff(_) => return Left::Waiting,
             }
+            match self.poll_turn(slot, waker) {
+                Poll::Ready(true) => {}
+                Poll::Ready(false) => continue,
+                Poll::Pending => return Left::Waiting,
+            }
+            let Poll::Ready(result) = self.start(slot, work, waker) else { return Left::Waiting };
+            ended = Some(result);
         }
     }
 
     /// Ready with `true` if the attempt starts now, and with `false` if its task has settled.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll_turn(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Poll<bool> {
         self.budget.spend();
         let task = &mut slot.tag.task;
@@ -87,13 +99,14 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         Poll::Ready(false)
     }
 
-    /// Builds the next attempt in the slot. Gives the error for a factory that panics.
-    #[inline]
-    fn build(
+    /// Builds the next attempt in the slot, and gives it its first poll.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn start(
         &mut self,
         slot: &mut SlotOf<'_, P>,
         work: &mut Option<P::Task>,
-    ) -> Result<(), P::Error> {
+        waker: &Waker,
+    ) -> Poll<ResultOf<P>> {
         let (future, seat) = (&mut slot.future, &mut *slot.tag);
         let task = &mut seat.task;
         if P::Retries::ON {
@@ -101,22 +114,18 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         }
         task.attempts = task.attempts.saturating_add(1);
         seat.span = trace::attempt(task.index, task.attempts);
-        seat.phase = Phase::Built;
+        seat.phase = Phase::Running { was_woken: false };
         let work = if Stores::<P>::ON { &mut *task.work } else { work };
-        self.guard(&seat.span, &mut task.turn, || future.set(Some(P::Launch::start(work))))
-    }
-
-    /// Polls the attempt, and starts its timeout if this was the first time.
-    #[inline]
-    fn poll_running(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Poll<ResultOf<P>> {
-        let is_first = slot.tag.phase == Phase::Built;
-        slot.tag.phase = Phase::Running { was_woken: !is_first };
-        let polled = self.poll_attempt(slot);
+        let build = || future.set(Some(P::Launch::start(work)));
+        let polled = match self.guard(&seat.span, &mut task.turn, build) {
+            Ok(()) => self.poll_attempt(slot),
+            Err(panicked) => Poll::Ready(Err(panicked)),
+        };
         self.budget.lose_freshness();
         if Self::GATED && P::Timed::ON {
             self.gate.limits.bill_if_many(&mut self.clock.with(waker));
         }
-        if P::Timeouts::ON && is_first && polled.is_pending() {
+        if P::Timeouts::ON && polled.is_pending() {
             // A timeout of zero allows one poll.
             if self.timeouts.attempt.is_zero() || self.timeouts.task.is_zero() {
                 return Poll::Ready(self.timed_out(slot));
@@ -126,7 +135,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         polled
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn poll_attempt(&self, slot: &mut SlotOf<'_, P>) -> Poll<ResultOf<P>> {
         let Some(attempt) = slot.future.as_mut().as_pin_mut() else { unreachable!("it is built") };
         let poll = || attempt.poll(&mut Context::from_waker(slot.waker));
@@ -138,7 +147,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Gives the error for a destructor that panics.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn drop_attempt(
         &mut self,
         slot: &mut SlotOf<'_, P>,
@@ -156,7 +165,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Drops the attempt that gave `result`, and settles its task unless that goes on.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn conclude(
         &mut self,
         slot: &mut SlotOf<'_, P>,

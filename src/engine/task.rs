@@ -61,8 +61,6 @@ pub(super) enum Phase {
     Gone,
     /// Its next attempt starts as soon as a throttle, if there is one, gives it a turn.
     Ready,
-    /// Its attempt is built, and has yet to be polled.
-    Built,
     Running {
         was_woken: bool,
     },

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::backoff::{Backoff, Delays};
+use crate::backoff::Backoff;
 use crate::hooks::observers::{OfRetries, Retrying};
 use crate::hooks::rules::{AllowsRetry, Delay};
 use crate::launch::CanRetry;
@@ -60,7 +60,7 @@ impl<P: Chain> Batch<P> {
         P::Retries: HasRetries,
     {
         let mut setup = self.into_setup();
-        setup.settings.backoff = backoff.into().map(Delays::new);
+        setup.settings.backoff = backoff.into();
         Batch::<with::Backoff<P>>::new(setup)
     }
 
@@ -166,7 +166,7 @@ impl<P: Chain> Batch<P> {
         let mut setup = self.into_setup().with_rule(policy.rules.clone());
         let settings = &mut setup.settings;
         settings.retries = policy.retries;
-        settings.backoff = policy.next_backoff().map(Delays::new).or(settings.backoff.take());
+        settings.backoff = policy.next_backoff().or(settings.backoff.take());
         settings.budget = policy.budget.clone().or(settings.budget.take());
         Batch::<with::RetryWith<P>>::new(setup)
     }

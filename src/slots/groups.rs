@@ -124,7 +124,8 @@ impl Groups {
     /// To be called as each poll of the batch begins, since its waker may have changed.
     #[inline]
     pub(crate) fn begin_poll(&mut self) {
-        (self.watched, self.next_shared) = (false, 0);
+        self.watched = false;
+        self.next_shared = if self.occupied == 0 { self.wiring.shared } else { 0 };
     }
 
     /// Finds the groups that were woken, for `next_woken`.
