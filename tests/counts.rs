@@ -1,9 +1,10 @@
 //! Allocations and memory. They are counted for each thread, so these tests can run side by side.
 
 use allocation_counter::{AllocationInfo, measure};
-use futures::{FutureExt, StreamExt, executor::block_on, stream};
-use futures_settle::{IteratorExt, TaskStreamExt};
+use futures::{FutureExt, StreamExt, TryFutureExt, executor::block_on, stream};
+use futures_settle::{Backoff, IteratorExt, TaskError, TaskStreamExt, single};
 use smol::future::yield_now;
+use std::time::Duration;
 
 async fn waits_once(id: usize) -> Result<usize, ()> {
     yield_now().await;
@@ -186,4 +187,37 @@ fn lulls_behind_a_slow_task_do_not_allocate_its_places_again() {
     });
     let results = 200 * 100 * size_of::<[u64; 32]>() as u64;
     assert!(bytes.bytes_total <= 20 * results, "{} bytes for {results}", bytes.bytes_total);
+}
+
+/// A sleep of under a second yields once, and a longer one never ends.
+async fn nap(length: Duration) {
+    if length < Duration::from_secs(1) { yield_now().await } else { std::future::pending().await }
+}
+
+fn allocations<F: Future<Output: PartialEq>>(make: impl Fn() -> F, output: F::Output) -> u64 {
+    // The executor allocates on first use.
+    block_on(async {});
+    measure(|| assert!(block_on(make()) == output)).count_total
+}
+
+#[test]
+fn a_single_call_allocates_once_unless_it_sleeps() {
+    let backoff = || Backoff::exponential(Duration::from_millis(1));
+    let ready = || single(|| flaky(3)()).retries(3).backoff(backoff()).timer(nap);
+    assert_eq!(allocations(ready, Ok(7)), 1);
+    assert_eq!(allocations(|| single(flaky(5)).retries(3), Ok(7)), 1);
+
+    let call = || {
+        let mut attempt = flaky(10);
+        let call = single(move || attempt().map_err(TaskError::Failed)).retries(3);
+        call.backoff(backoff()).attempt_timeout(Duration::from_secs(9)).timer(nap)
+    };
+    assert_eq!(allocations(call, Ok(7)), 2);
+}
+
+#[test]
+fn a_batch_of_three_needs_no_set() {
+    let three = || (0..3).map(waits_once).try_all_bounded(100).map_ok(|values| values.len());
+    // The engine, the results, a pair of slots, their group, and a waker for each.
+    assert_eq!(allocations(three, Ok(3)), 7);
 }

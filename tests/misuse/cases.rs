@@ -13,6 +13,23 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("stream::iter([Unique]).map_task(work)", "put each item in an `Arc`"),
     ("let state = Unique; (0..3).map_task(move |n| work((n, state)))", SHARE_STATE),
     ("let mut calls = 0; (0..3).map_task(|n| { calls += 1; work(n) })", SHARE_STATE),
+    ("[Ok::<u8, _>(1), Err(io::Error::other(\"\"))].into_iter().map_task(work)", "`.try_map_task`"),
+    ("stream::iter([Err::<u8, _>(Unique)]).map_task(work)", "`.try_map_task`"),
+    ("[Ok::<_, io::Error>(Unique)].into_iter().try_map_task(work)", "put each item in an `Arc`"),
+    // Throttles
+    ("single(work(1)).through(&api()).through(&api())", "keep one"),
+    ("items!().settle_bounded(2).through(&api()).through_by(|_| api())", "keep one"),
+    ("factories().settle_bounded(2).through_by(|_| api())", USE_MAP_TASK),
+    ("items!().join_bounded(2).through(&api())", JOIN_OPTIONS),
+    ("foreign_items!().through(&api())", WRAP_ERROR),
+    ("single(work(1)).through(&api()).rate_limit(RATE)", SET_RATES),
+    ("single(work(1)).rate_limit(RATE).through(&api())", SET_RATES),
+    ("single(work(1)).through(&api()).adaptive(|_| true)", SET_RATES),
+    ("single(work(1)).adaptive(|_| true).through(&api())", SET_RATES),
+    ("items!().settle_bounded(2).through_by(|_| api()).rate_limit_by(RATE, |_| 1)", SET_RATES),
+    ("items!().settle_bounded(2).rate_limit_by(RATE, |_| 1).through_by(|_| api())", SET_RATES),
+    ("keyed!().through(&api()).rate_limit_per_key(RATE)", SET_RATES),
+    ("keyed!().rate_limit_per_key(RATE).through(&api())", SET_RATES),
     // Retries
     ("(0..3).map(work).settle_bounded(2).retry_with(&policy()).timer(work).await", USE_MAP_TASK),
     ("single(work(1)).retries(1).await", "`single(|| work())`"),
@@ -75,7 +92,9 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("factories().try_all_bounded(2).stop_on(pending::<()>()).await", USE_SETTLE),
     ("factories().try_all_bounded(2).stop_after_failures(1).await", USE_SETTLE),
     ("factories().try_all_bounded(2).into_ordered_stream(2)", USE_SETTLE),
+    ("factories().try_all_bounded(2).stop_after_consecutive_failures(1)", USE_SETTLE),
     // Priorities
+    ("factories().settle_bounded(2).priority_by(|i| i).stop_after_consecutive_failures(1)", SORT),
     ("factories().settle_bounded(2).priority_by(|i| i).stop_on(pending::<()>()).await", SORT),
     ("factories().settle_bounded(2).priority_by(|i| i).stop_after_failures(1).await", SORT),
     ("factories().settle_bounded(2).priority_by(|i| i).into_stream()", SORT),
@@ -99,6 +118,10 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("assert_unpin(factories().settle_bounded(2))", "cannot be unpinned"),
     ("assert_unpin(Scheduler::new(1).run(pending::<()>()))", "cannot be unpinned"),
     ("assert_unpin(Scheduler::new(1).run(pending::<()>()).cancellable().0)", "cannot be unpinned"),
+    (
+        "(0..3).map(|n| work(Rc::new(n))).settle_bounded(2).into_stream().into_boxed()",
+        "between threads",
+    ),
     ("assert_send((0..3).map(|n| work(Rc::new(n))).settle_bounded(2))", "between threads"),
     (
         "#[deny(unused_must_use)] { factories().settle_bounded(2).retries(1); }",
@@ -114,6 +137,7 @@ const ADD_TIMER: &str = "add `.timer(sleep)`";
 const WRAP_ERROR: &str = "`.map_err(futures_settle::TaskError::Failed)`";
 const JOIN_OPTIONS: &str = "use `settle_bounded` or `try_all_bounded`";
 const USE_SETTLE: &str = "start this chain with `.settle_bounded(limit)`";
+const SET_RATES: &str = "`throttle.set_rates(..)`";
 const SORT: &str = "sort the input yourself";
 
 /// What those errors say to write.
@@ -133,6 +157,9 @@ pub const REMEDIES: &[&str] = &[
     "single(|| work(1)).retries(1).await",
     "items!().join_bounded(2).limit_per_key(1, |n| *n).rate_limit_per_key(RATE).timer(work).await",
     "(0..3).map_task(|n| async move { foreign(n).await.map_err(TaskError::Failed) }).settle_bounded(2).backlog(1).stop_after_failures(1).await",
+    "[Err::<u8, _>(io::Error::other(\"\"))].into_iter().try_map_task(work).settle_bounded(2).await",
+    // A throttle has a timer of its own.
+    "keyed!().backlog(1).with_permit(|| work(1)).through(&api()).await",
     // Without a stop, pacing asks nothing of the error. Without a rate, it needs no timer.
     "foreign_items!().limit_per_key(1, |n| *n).backlog(1).with_permit(|| work(1)).await",
     "foreign_items!().rate_limit(RATE).rate_limit_by(RATE, |_| 1).retries(1).wait_out(|_| true, SECOND).timer(work).await",

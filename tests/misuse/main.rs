@@ -25,6 +25,8 @@ const PRELUDE: &str = "
     fn policy() -> RetryPolicy<io::Error> { RetryPolicy::new(1) }
     macro_rules! items { () => { (0..3).map_task(work) } }
     macro_rules! foreign_items { () => { (0..3).map_task(foreign).settle_bounded(2) } }
+    macro_rules! keyed { () => { items!().settle_bounded(2).limit_per_key(1, |n| *n) } }
+    fn api() -> Throttle { Throttle::with_clock(1, std::time::Instant::now, |_| pending::<()>()) }
     fn assert_send(_: impl Send) {}
     fn assert_unpin(_: impl Unpin) {}
     fn main() {}

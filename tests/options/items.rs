@@ -119,3 +119,32 @@ fn an_item_comes_back_from_a_panic_in_the_function_or_in_its_future() {
         ]
     ));
 }
+
+#[tokio::test(start_paused = true)]
+async fn tasks_keep_the_length_the_clone_and_the_back_of_their_items() {
+    let service = Service::new();
+    let mut tasks = plan([job(0); 3]).map_task(service.work());
+    assert_eq!(tasks.clone().rev().join_bounded(1).await, [Ok(2), Ok(1), Ok(0)]);
+    tasks.next();
+    assert_eq!(tasks.len(), 2);
+    assert_eq!(plan([job(0); 3]).map(Ok::<_, Error>).try_map_task(service.work()).clone().len(), 3);
+}
+
+/// `Peekable` stores its iterator's item type, which rustc must work out with lifetimes erased.
+#[tokio::test]
+async fn tasks_that_are_held_across_an_await_are_send() {
+    let spawned = tokio::spawn(async {
+        let words = vec![String::from("a"), String::from("bc")];
+        let lengths = words.iter().map(|word| word.as_str()).filter(|word| !word.is_empty());
+        let tasks = lengths.map_task(|word| async move { Outcome::Ok(word.len()) }).peekable();
+        let rows = words.iter().map(|word| Ok::<_, Error>(word.as_str()));
+        let rows = rows.try_map_task(|word| async move { Outcome::Ok(word.len()) });
+        tokio::task::yield_now().await;
+        let (all, with_items) = tokio::join!(
+            tasks.try_all_bounded(2).retries(1),
+            rows.settle_bounded(2).retries(1).with_items()
+        );
+        (all, with_items == [Ok(("a", 1)), Ok(("bc", 2))])
+    });
+    assert_eq!(spawned.await.unwrap(), (Ok(vec![1, 2]), true));
+}

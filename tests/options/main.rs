@@ -2,8 +2,11 @@
 //! so it is exact.
 
 mod backlog;
+mod boxed;
 mod buckets;
 mod cut_short;
+mod failures_in_a_row;
+mod input_errors;
 mod items;
 mod keys;
 mod memory;
@@ -16,6 +19,8 @@ mod single;
 #[path = "../rules/support.rs"]
 mod support;
 mod task_timeout;
+#[cfg(feature = "std")]
+mod through;
 mod timers;
 mod waits;
 mod weighted_rates;

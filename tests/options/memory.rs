@@ -83,3 +83,26 @@ fn a_quota_for_a_day_does_not_keep_a_sleep_for_each_start() {
         block_on(batch.timer(|_| pending::<()>()).into_stream().count())
     });
 }
+
+/// Each trim allocates for every 64 sleeps that are pending, so allocations show how many there are.
+#[test]
+fn bursts_do_not_go_over_all_the_keys_that_linger() {
+    const BURST: usize = 100;
+    let allocations = |keys: usize| {
+        let (input, items) = futures::channel::mpsc::unbounded();
+        let batch = items.map_task(waits_once).settle_bounded(1000).limit_per_key(1, |n| *n);
+        let batch = batch.rate_limit_per_key(every(1000)).timer(|_| pending::<()>());
+        let (mut results, hand) = (pin!(batch.into_stream().count()), Hand::default());
+        let counts = measure(|| {
+            for first in (0..keys).step_by(BURST) {
+                (first..first + BURST).for_each(|n| input.unbounded_send(n).unwrap());
+                assert!(hand.run(&mut results).is_pending());
+            }
+        });
+        drop(input);
+        assert_eq!(hand.run(results), Poll::Ready(keys));
+        counts.count_total
+    };
+    let (few, many) = (allocations(4000), allocations(40_000));
+    assert!(many <= 11 * few, "{few} allocations, and {many} for ten times the keys");
+}

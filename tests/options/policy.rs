@@ -122,3 +122,18 @@ async fn each_use_draws_its_own_jitter() {
     let policy = Policy::new(8).backoff(constant(100_000).jitter());
     assert_ne!(times(&policy, 9).await, times(&policy, 9).await);
 }
+
+#[tokio::test(start_paused = true)]
+async fn each_use_of_a_seeded_policy_draws_its_own_delays_and_a_run_repeats() {
+    let run = async |seed| {
+        let policy = Policy::new(1).backoff(constant(1_000_000).jitter_with_seed(seed));
+        let mut delays = Vec::new();
+        for clone in vec![policy; 10] {
+            delays.extend([times(&clone, 1).await[1], times(&clone, 1).await[1]]);
+        }
+        delays
+    };
+    let (first, neighbour) = (run(7).await, run(8).await);
+    assert_eq!(first, run(7).await);
+    assert_eq!(std::collections::BTreeSet::from_iter([first, neighbour].concat()).len(), 40);
+}
