@@ -9,12 +9,6 @@ use core::pin::Pin;
 use core::task::{Context, Waker};
 use core::time::Duration;
 
-/// So many sleeps of a small batch use the batch's waker: enough for both timeouts and a backoff.
-const SHARED_IF_SMALL: usize = 3;
-
-/// In firmware all of them do, since embassy's timers may take no waker but the executor's.
-const ALL_SHARED: bool = cfg!(target_os = "none");
-
 /// The serial of a sleep, and what it is for.
 type Tag = Option<(u64, Due)>;
 
@@ -28,7 +22,8 @@ pub(super) struct Sleeping<S> {
     /// Made for the first sleep.
     slots: Option<Pin<Box<Slots<S, Tag>>>>,
     begun: u64,
-    is_small: bool,
+    /// That of the attempts.
+    wiring: Wiring,
 }
 
 /// A clock in one poll of the batch.
@@ -36,8 +31,8 @@ pub(super) struct Polled<'a, Used: Flag, T, S>(&'a mut Clock<Used, T, S>, &'a Wa
 
 impl<Used: Flag, T, S> Clock<Used, T, S> {
     #[inline]
-    pub(super) fn new(timer: T, is_small: bool) -> Self {
-        Self { timer, sleeps: IfOn::new(|| Sleeping { slots: None, begun: 0, is_small }) }
+    pub(super) fn new(timer: T, wiring: Wiring) -> Self {
+        Self { timer, sleeps: IfOn::new(|| Sleeping { slots: None, begun: 0, wiring }) }
     }
 
     #[inline]
@@ -92,10 +87,7 @@ impl<S: Future> Sleeping<S> {
 
     fn begin(&mut self, sleep: S, due: Due, waker: &Waker) -> SleepId {
         self.begun += 1;
-        let shared = if self.is_small { SHARED_IF_SMALL } else { 0 };
-        let shared = if ALL_SHARED { usize::MAX } else { shared };
-        let wiring = Wiring { shared, direct: self.is_small };
-        let slots = self.slots.get_or_insert_with(|| Box::pin(Slots::new(wiring)));
+        let slots = self.slots.get_or_insert_with(|| Box::pin(Slots::new(self.wiring.of_sleeps())));
         let mut slots = slots.as_mut().project();
         let mut slot = slots.vacant(waker);
         slot.future.set(Some(sleep));

@@ -61,7 +61,7 @@ pub(super) enum Admitted<Permit> {
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// The one question before a slot is filled. A new task is left in `work`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn admit(
         &mut self,
         work: &mut Option<P::Task>,
@@ -161,7 +161,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Puts the task that was admitted in its slot.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn seat(
         &mut self,
         slot: &mut SlotOf<'_, P>,

@@ -40,10 +40,6 @@ use pin_project_lite::pin_project;
 use run::Left;
 use task::{Phase, Seat};
 
-/// A batch that runs at most this many tasks at once is small: setting up would cost it more than
-/// the set and a waker for each sleep would save.
-const SMALL: usize = 8;
-
 /// A batch from its first poll on. Its results go to `S`.
 pub(crate) struct Engine<P: Parts, S>(Pin<Box<State<P, S>>>);
 
@@ -92,12 +88,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
         let (at_least, at_most) = setup.input.size_hint();
         results.begin(at_least);
         let total = at_most.filter(|&at_most| at_most == at_least);
-        let limit = setup.settings.limit;
-        let is_small = limit.min(at_most.unwrap_or(limit)) <= SMALL;
+        let wiring = Wiring::of_attempts(setup.settings.limit, at_most);
         Self(Box::pin(State {
-            // One attempt at a time needs no waker of its own.
-            slots: Slots::new(Wiring { shared: usize::from(limit == 1), direct: is_small }),
-            tasks: Tasks::new(setup, results, total, is_small),
+            slots: Slots::new(wiring),
+            tasks: Tasks::new(setup, results, total, wiring),
             peak_of_tasks: Peak::default(),
             peak_of_results: Peak::default(),
         }))

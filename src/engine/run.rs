@@ -1,5 +1,8 @@
 //! The life of a task in its slot: an attempt starts, is polled and ends, and the task settles or
 //! goes on.
+//!
+//! These steps are inlined into one another, or the calls would cost more than a quick task. Not in
+//! a debug build, where that takes stack, nor in firmware, where it takes flash.
 
 use super::task::{Phase, SlotOf, Stores, Task};
 use super::{Tasks, trace};
@@ -25,7 +28,7 @@ pub(super) enum Left {
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Polls the attempt of a slot that was woken, and has the slot `run` on if that has ended.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn resume(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Left {
         let mut ended = None;
         if let Phase::Running { was_woken } = &mut slot.tag.phase {
@@ -41,7 +44,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Runs attempt after attempt, and task after task, until the slot has to wait.
     ///
     /// `work` carries a new task from the input to its attempt, in a chain that doesn't store it.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn run(
         &mut self,
         slot: &mut SlotOf<'_, P>,
@@ -75,7 +78,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Ready with `true` if the attempt starts now, and with `false` if its task has settled.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn poll_turn(&mut self, slot: &mut SlotOf<'_, P>, waker: &Waker) -> Poll<bool> {
         self.budget.spend();
         let task = &mut slot.tag.task;
@@ -100,7 +103,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Builds the next attempt in the slot, and gives it its first poll.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn start(
         &mut self,
         slot: &mut SlotOf<'_, P>,
@@ -135,7 +138,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         polled
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn poll_attempt(&self, slot: &mut SlotOf<'_, P>) -> Poll<ResultOf<P>> {
         let Some(attempt) = slot.future.as_mut().as_pin_mut() else { unreachable!("it is built") };
         let poll = || attempt.poll(&mut Context::from_waker(slot.waker));
@@ -147,7 +150,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Gives the error for a destructor that panics.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn drop_attempt(
         &mut self,
         slot: &mut SlotOf<'_, P>,
@@ -165,7 +168,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Drops the attempt that gave `result`, and settles its task unless that goes on.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn conclude(
         &mut self,
         slot: &mut SlotOf<'_, P>,

@@ -18,6 +18,7 @@ use crate::hooks::signals::Halt;
 use crate::hooks::turns::Turn;
 use crate::input::Input;
 use crate::outputs::Store;
+use crate::slots::Wiring;
 
 /// Fields are dropped in order: tasks before their input.
 pub(crate) struct Tasks<P: Parts, S> {
@@ -42,11 +43,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 
     /// The input has begun, and gave `total`.
     #[inline]
-    pub(super) fn new(setup: SetupOf<P>, results: S, total: Option<usize>, is_small: bool) -> Self {
+    pub(super) fn new(setup: SetupOf<P>, results: S, total: Option<usize>, wiring: Wiring) -> Self {
         let mut settings = setup.settings;
         Self {
             gate: IfOn::new(|| Gate::new(&settings, setup.permits)),
-            clock: Clock::new(setup.timer, is_small),
+            clock: Clock::new(setup.timer, wiring),
             timeouts: IfOn::new(|| Timeouts::new(&settings)),
             measures: setup.measures,
             intake: Intake::new(setup.input, settings.limit, settings.limit_with_backlog()),

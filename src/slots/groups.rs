@@ -2,6 +2,7 @@
 
 use super::set::Set;
 use super::wakes::Wakes;
+use super::wiring::Wiring;
 use crate::storage::{GROUP, Numbers, Table};
 use crate::sync::Arc;
 use alloc::collections::VecDeque;
@@ -9,15 +10,6 @@ use core::task::Waker;
 
 /// Up to this many groups, reading their words is cheaper than asking the set.
 const FEW: usize = 8;
-
-/// How wakes reach the batch. A few futures do better without wakers and a set of their own.
-#[derive(Clone, Copy)]
-pub(crate) struct Wiring {
-    /// The slots below this number use the batch's waker, and so count as woken in every poll.
-    pub(crate) shared: usize,
-    /// Group 0 wakes the batch itself, and is not in the set.
-    pub(crate) direct: bool,
-}
 
 pub(crate) struct Groups {
     wiring: Wiring,

@@ -10,8 +10,10 @@ mod groups;
 mod interleavings;
 mod set;
 mod wakes;
+mod wiring;
 
-pub(crate) use groups::{Groups, Wiring};
+pub(crate) use groups::Groups;
+pub(crate) use wiring::Wiring;
 
 use crate::storage::Table;
 use alloc::boxed::Box;

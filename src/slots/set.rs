@@ -32,7 +32,9 @@ impl Set {
     pub(super) fn poll(&mut self, waker: &Waker, report: impl FnMut(usize)) {
         // No group ever completes.
         let _ = Pin::new(&mut self.groups).poll_next(&mut Context::from_waker(waker));
-        self.woken.lock().drain(..).for_each(report);
+        let mut woken = self.woken.lock();
+        woken.iter().copied().for_each(report);
+        woken.clear();
     }
 }
 

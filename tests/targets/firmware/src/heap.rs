@@ -3,7 +3,8 @@
 use core::mem::MaybeUninit;
 use embedded_alloc::LlffHeap;
 
-const SIZE: usize = if cfg!(feature = "paced") { 10 * 1024 } else { 4 * 1024 };
+const SIZE: usize =
+    if cfg!(any(feature = "paced", feature = "crowded")) { 10 * 1024 } else { 4 * 1024 };
 
 #[global_allocator]
 static HEAP: LlffHeap = LlffHeap::empty();

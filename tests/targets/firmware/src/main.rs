@@ -4,6 +4,8 @@
 #![no_main]
 
 mod heap;
+mod systick;
+#[cfg_attr(feature = "embassy", path = "embassy_timer.rs")]
 mod timer;
 
 use cortex_m_semihosting::debug;
@@ -13,7 +15,7 @@ use panic_semihosting as _; // prints the message and exits with a failure
 #[embassy_executor::main]
 async fn main(_spawner: Spawner) {
     heap::init();
-    timer::start(cortex_m::Peripherals::take().unwrap().SYST);
+    systick::start(cortex_m::Peripherals::take().unwrap().SYST);
 
     // Keeps the timer and the heap in a firmware without a scenario.
     timer::sleep(core::time::Duration::from_millis(1)).await;
@@ -24,6 +26,10 @@ async fn main(_spawner: Spawner) {
     }
     #[cfg(feature = "paced")]
     if let Err(mismatch) = scenario::paced::run(timer::sleep).await {
+        panic!("{mismatch}");
+    }
+    #[cfg(feature = "crowded")]
+    if let Err(mismatch) = scenario::crowded::run(timer::sleep).await {
         panic!("{mismatch}");
     }
     debug::exit(debug::EXIT_SUCCESS);

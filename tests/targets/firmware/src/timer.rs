@@ -7,12 +7,8 @@ use core::cell::RefCell;
 use core::future::poll_fn;
 use core::task::{Poll, Waker};
 use core::time::Duration;
-use cortex_m::peripheral::{SYST, syst::SystClkSource};
 use cortex_m_rt::exception;
 use critical_section::Mutex;
-
-/// A millisecond at the micro:bit's 16 MHz, and near enough on the LM3S6965.
-const CYCLES_PER_TICK: u32 = 16_000;
 
 struct Clock {
     now: u32,
@@ -23,14 +19,6 @@ fn with_clock<T>(action: impl FnOnce(&mut Clock) -> T) -> T {
     static CLOCK: Mutex<RefCell<Clock>> =
         Mutex::new(RefCell::new(Clock { now: 0, alarms: Vec::new() }));
     critical_section::with(|section| action(&mut CLOCK.borrow_ref_mut(section)))
-}
-
-pub fn start(mut systick: SYST) {
-    systick.set_clock_source(SystClkSource::Core);
-    systick.set_reload(CYCLES_PER_TICK - 1);
-    systick.clear_current();
-    systick.enable_interrupt();
-    systick.enable_counter();
 }
 
 pub fn sleep(duration: Duration) -> impl Future<Output = ()> {

@@ -5,6 +5,7 @@
 #![no_std]
 
 pub mod basic;
+pub mod crowded;
 mod device;
 pub mod paced;
 
