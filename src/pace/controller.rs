@@ -193,9 +193,10 @@ impl Controller {
         }
     }
 
-    /// A task got through only after many strikes, so the pace was to blame for them after all.
+    /// A task got through only after many strikes, so there is a real limit, and the pace is over it.
     pub(super) fn starved(&mut self, serial: u64, traffic: &Traffic) {
         if serial > self.evidence.after && self.mode != Mode::Noise {
+            self.best_gap = None;
             self.take_up_slack(traffic);
             self.cut(LEAST_CUT, traffic);
         }
@@ -244,7 +245,9 @@ impl Controller {
     fn cut(&mut self, factor: f64, traffic: &Traffic) {
         self.forget_refusals(traffic);
         self.peak = 0;
-        let best = self.best_gap.take().unwrap_or(f64::INFINITY).min(self.gap * factor);
+        // A gap far below the time for each answer held nothing back, so cutting it proves nothing.
+        let gap = (self.gap * factor).max(traffic.time_per_answer);
+        let best = self.best_gap.take().map_or(gap, |best| best.min(gap));
         if factor < MOST_CUT && self.gap > MOST_CUT * best {
             self.mode = Mode::Noise;
             (self.raises.step, self.raises.shortest_round) = (LEAST_CUT - 1.0, 0.0);

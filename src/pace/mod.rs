@@ -158,7 +158,8 @@ impl Pace {
         }
         if let Some(hold) = self.breaker.answered(now, task.serial) {
             self.controller.hold_ended(hold, &self.traffic);
-            self.pacer.leave_gap(now, self.controller.gap - (now - task.began).as_secs_f64());
+            self.pacer
+                .leave_gap(now, self.controller.gap - now.saturating_sub(task.began).as_secs_f64());
         }
     }
 

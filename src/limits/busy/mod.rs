@@ -105,6 +105,9 @@ impl WaitsOut for Busy {
 
     fn answered(&mut self, record: &mut Record, timer: &mut dyn Sleeps) {
         self.silent_since = self.watch.now;
+        if self.countdown.phase == Phase::GivenUp {
+            self.pace.forget_outage();
+        }
         self.pace.answered(self.watch.now, &mut record.history);
         if self.pace.is_holding() {
             self.enter(Phase::Waiting, timer);
