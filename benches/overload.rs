@@ -38,26 +38,18 @@ async fn main() {
 }
 
 async fn print_wait_out() {
-    print_heading("wait_out", "Server | lost | requests | bound | time | bound | seeds that miss");
+    print_heading("wait_out", "Server | lost | requests | bound | time | bound");
     for kind in &KINDS {
         let runs =
             Runs::of(kind, async |case, server, tasks| case.wait_out(server, tasks).await).await;
         let [lost, requests, time] = runs.cells();
-        let [most_requests, most_time, misses] =
-            kind.bounds.map_or_else(Default::default, |bounds| {
-                let misses = runs.0.iter().filter(|(case, score)| !bounds.are_met(case, score));
-                let grace = if runs.0[0].0.always_refused.is_some() { " + patience" } else { "" };
-                let most_time = format!("{}{grace}", bounds.time_over_ideal);
-                [bounds.requests_a_task.to_string(), most_time, misses.count().to_string()]
-            });
-        let name = kind.name;
-        println!(
-            "| {name} | {lost} | {requests} | {most_requests} | {time} | {most_time} | {misses} |"
-        );
+        let Kind { name, most_requests, most_time, .. } = kind;
+        let most_time = if most_time.is_finite() { most_time.to_string() } else { String::new() };
+        println!("| {name} | {lost} | {requests} | {most_requests} | {time} | {most_time} |");
     }
     println!(
-        "\nIt has no retries, and a patience of {PATIENCE:?}. A batch that ends on always-refused \
-         tasks waits that long for them, however short its ideal time."
+        "\nIt has no retries, and a patience of {PATIENCE:?}. The bounds are for the median. A batch \
+         that ends on always-refused tasks waits that long for them, which the time leaves out."
     );
 }
 
@@ -98,7 +90,7 @@ async fn print_other_options() {
         "Other options",
         "Server | adaptive: lost | requests | time | budget: lost | requests | time",
     );
-    for kind in &KINDS[..2] {
+    for kind in &KINDS[1..3] {
         let mut cells = Vec::new();
         for adapts in [true, false] {
             let client = async |case: &Case, server: &Server, tasks: Range<usize>| {

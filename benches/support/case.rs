@@ -2,7 +2,7 @@
 
 use super::server::{Profile, Refusal, Score, Server};
 use futures::future::join_all;
-use futures_settle::IteratorExt;
+use futures_settle::{IteratorExt, Rate};
 use std::ops::Range;
 use std::time::Duration;
 use tokio::time::sleep;
@@ -23,6 +23,10 @@ pub struct Case {
     pub batches: Vec<Duration>,
     /// One task in so many is refused every time.
     pub always_refused: Option<usize>,
+    /// What the client believes the server allows.
+    pub stated_rate: Option<Rate>,
+    /// The client's timer fires only at multiples of so many milliseconds.
+    pub grain: u64,
 }
 
 impl Case {
@@ -38,7 +42,8 @@ impl Case {
         self.profile.ideal_millis(self.tasks, self.limit * self.batches.len())
     }
 
-    /// Runs `client` for each batch. A task that is always refused doesn't count as lost.
+    /// Runs `client` for each batch. A task that is always refused doesn't count as lost, and the
+    /// wait for it after the last answer doesn't count as time.
     pub async fn score(&self, client: impl AsyncFn(&Server, Range<usize>) -> Results) -> Score {
         let (server, client) = (&self.server(), &client);
         let first_of = |batch| self.tasks * batch / self.batches.len();
@@ -51,24 +56,33 @@ impl Case {
         for task in (0..self.tasks).filter(|task| self.is_always_refused(*task)) {
             results[task] = Ok(());
         }
-        server.score_at_limit(&results, self.limit * self.batches.len())
+        let mut score = server.score_at_limit(&results, self.limit * self.batches.len());
+        if self.always_refused.is_some() {
+            // Only the patience tells the last such task from an outage.
+            let waited = server.now() - server.last_answer();
+            score.time_over_ideal -= waited.min(PATIENCE.as_millis() as f64) / self.ideal_millis();
+        }
+        score
+    }
+
+    /// One attempt of the task.
+    pub async fn call(&self, server: &Server, task: usize) -> Result<(), Refusal> {
+        server.request_costing(self.profile.cost_of(task), self.is_always_refused(task)).await
     }
 
     pub async fn wait_out(&self, server: &Server, tasks: Range<usize>) -> Results {
-        self.wait_out_with(tasks, |task| server.request(self.is_always_refused(task))).await
-    }
-
-    pub async fn wait_out_with<F>(&self, tasks: Range<usize>, call: impl Fn(usize) -> F) -> Results
-    where
-        F: Future<Output = Result<(), Refusal>>,
-    {
+        let timer = |length: Duration| {
+            let (now, millis) = (server.now() as u64, length.as_nanos().div_ceil(1_000_000) as u64);
+            sleep(Duration::from_millis((now + millis).next_multiple_of(self.grain) - now))
+        };
         tasks
-            .map_task(&call)
+            .map_task(|task| self.call(server, task))
             .settle_bounded(self.limit)
+            .rate_limit(self.stated_rate)
             .retries(0)
             .retry_after(|refusal| refusal.retry_after)
             .wait_out(|_| true, PATIENCE)
-            .timer(sleep)
+            .timer(timer)
             .await
     }
 }

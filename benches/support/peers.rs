@@ -14,7 +14,7 @@ pub const USUAL_RETRIES: usize = 5;
 pub const PATIENT_RETRIES: usize = 10;
 
 pub async fn backon(case: &Case, server: &Server, tasks: Range<usize>, retries: usize) -> Results {
-    retry_each(case, tasks, retries, |task| server.request(case.is_always_refused(task))).await
+    retry_each(case, tasks, retries, |task| case.call(server, task)).await
 }
 
 /// Every attempt waits for the limiter, and backon retries what is refused all the same.
@@ -28,15 +28,15 @@ pub async fn governor(case: &Case, server: &Server, tasks: Range<usize>, quota: 
             sleep(not_until.wait_time_from(limiter.clock().now())).await;
         }
         drop(limiter);
-        server.request(case.is_always_refused(task)).await
+        case.call(server, task).await
     };
     retry_each(case, tasks, USUAL_RETRIES, call).await
 }
 
-/// The server's rate, if it has a constant one and the batch has it to itself.
+/// The server's rate, if it has a constant one, all tasks cost the same, and the batch has it to itself.
 pub fn true_rate(case: &Case) -> Option<Quota> {
     let (spacing, burst) = match &case.profile.rate {
-        _ if case.batches.len() > 1 => return None,
+        _ if case.batches.len() > 1 || case.profile.costs.len() > 1 => return None,
         RateLimit::Bucket { per_second, burst } if per_second.len() == 1 => {
             (1000.0 / per_second[0].1, *burst)
         }

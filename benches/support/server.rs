@@ -4,8 +4,8 @@
 #[path = "gate.rs"]
 mod gate;
 
-pub use gate::RateLimit;
 use gate::{Gate, Schedule, value_at};
+pub use gate::{Penalty, RateLimit};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -26,6 +26,9 @@ pub struct Profile {
     /// How many requests it takes at once. 0 is an outage.
     pub capacity: Schedule<usize>,
     pub rate: RateLimit,
+    pub penalty: Penalty,
+    /// What each task takes from a bucket. The list repeats.
+    pub costs: Vec<u32>,
     /// Whether a refusal for the rate says how long to wait, rounded up to whole seconds.
     pub sends_retry_after: bool,
     /// The share of requests that it refuses for no reason.
@@ -41,12 +44,18 @@ impl Profile {
         Self {
             capacity: vec![(0, capacity)],
             rate: RateLimit::None,
+            penalty: Penalty::None,
+            costs: vec![1],
             sends_retry_after: false,
             noise: 0.0,
             service: 80..=120,
             refusal: 5..=5,
             network: 0..=0,
         }
+    }
+
+    pub fn cost_of(&self, task: usize) -> u32 {
+        self.costs[task % self.costs.len()]
     }
 
     pub fn mean_latency(&self) -> f64 {
@@ -65,10 +74,10 @@ impl Profile {
             } else if ends.len() >= value_at(&self.capacity, now).min(limit) {
                 let change = self.capacity.iter().map(|step| step.0 as f64).find(|at| *at > now);
                 now = ends.front().copied().into_iter().chain(change).reduce(f64::min).unwrap();
-            } else if let Some(wait) = gate.closed_for(now) {
+            } else if let Some(wait) = gate.closed_for(now, self.cost_of(started)) {
                 now += wait;
             } else {
-                gate.admit(now);
+                gate.admit(now, self.cost_of(started));
                 ends.push_back(now + self.mean_latency());
                 started += 1;
             }
@@ -84,6 +93,7 @@ pub struct Server {
     began: Instant,
     busy: Cell<usize>,
     requests: Cell<usize>,
+    last_answer: Cell<f64>,
 }
 
 #[derive(Debug)]
@@ -103,6 +113,7 @@ impl Server {
             began: Instant::now(),
             busy: Cell::new(0),
             requests: Cell::new(0),
+            last_answer: Cell::new(0.0),
         }
     }
 
@@ -112,30 +123,36 @@ impl Server {
     }
 
     pub async fn request(&self, always_refused: bool) -> Result<(), Refusal> {
+        self.request_costing(1, always_refused).await
+    }
+
+    pub async fn request_costing(&self, cost: u32, always_refused: bool) -> Result<(), Refusal> {
         self.requests.set(self.requests.get() + 1);
         self.wait(&self.profile.network).await;
-        if let Err(refusal) = self.admit(always_refused) {
+        if let Err(refusal) = self.admit(cost, always_refused) {
             self.wait(&self.profile.refusal).await;
             return Err(refusal);
         }
         self.busy.set(self.busy.get() + 1);
         self.wait(&self.profile.service).await;
         self.busy.set(self.busy.get() - 1);
+        self.last_answer.set(self.now());
         Ok(())
     }
 
-    fn admit(&self, always_refused: bool) -> Result<(), Refusal> {
+    fn admit(&self, cost: u32, always_refused: bool) -> Result<(), Refusal> {
         let (profile, now) = (&self.profile, self.now());
         let unlucky = profile.noise > 0.0 && self.rng.borrow_mut().f64() < profile.noise;
         if always_refused || unlucky || self.busy.get() >= value_at(&profile.capacity, now) {
             return Err(Refusal { retry_after: None });
         }
         let mut gate = self.gate.borrow_mut();
-        if let Some(wait) = gate.closed_for(now) {
+        if let Some(wait) = gate.closed_for(now, cost) {
+            gate.refuse(now, profile.penalty);
             let seconds = Duration::from_secs((wait / 1000.0).ceil() as u64);
             return Err(Refusal { retry_after: profile.sends_retry_after.then_some(seconds) });
         }
-        gate.admit(now);
+        gate.admit(now, cost);
         Ok(())
     }
 
@@ -144,6 +161,10 @@ impl Server {
         if millis > 0 {
             sleep(Duration::from_millis(millis)).await;
         }
+    }
+
+    pub fn last_answer(&self) -> f64 {
+        self.last_answer.get()
     }
 
     pub fn now(&self) -> f64 {

@@ -46,7 +46,7 @@ impl Key {
         }
     }
 
-    /// Whether remembering it would change nothing, apart from the pace.
+    /// Whether remembering it would change nothing, apart from the pace that it has found.
     pub(super) fn is_idle(&self) -> bool {
         self.unsettled == 0
             && self.rates.iter().all(Lender::is_idle)

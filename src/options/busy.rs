@@ -5,20 +5,28 @@ use core::time::Duration;
 
 /// # Spare a busy server
 impl<P: Chain> Batch<P> {
-    /// Loses no task to a server that is only busy, whatever its limit.
+    /// Loses no task to a server that only limits its callers, or is down for less than `patience`.
     ///
     /// An error that `is_busy` accepts is a *refusal*, such as HTTP 429 or 503. A refused task is
     /// tried again, and that uses up no retries and no budget, so **a refusal must be safe to
     /// repeat**. The batch finds the pace that the server bears, with `limit` as the ceiling. When
     /// everything is refused, or [`retry_after`](Self::retry_after) finds a delay in a refusal, it
-    /// holds back every start.
+    /// holds back every start. `None` turns the option off.
     ///
-    /// Once nothing has been answered for `patience`, it makes one last attempt. If that is refused
-    /// too, the refused tasks settle, and the others get one attempt each until one is answered. A
-    /// task also settles if it is refused about ten times while others are answered. `None` turns
-    /// the option off.
+    /// A task settles with its refusal in two cases:
     ///
-    /// So a long outage fails tasks as fast as they are refused. Those are not
+    /// - Nothing has been answered for `patience`, and one last attempt is refused too. The refused
+    ///   tasks then settle, and the others get one attempt each until one is answered. So **a
+    ///   patience that is shorter than the slowest answer, or than the server's delay, loses
+    ///   tasks**.
+    /// - It was refused about ten times while others were answered, the last time with the server
+    ///   to itself or with no sign of a limit.
+    ///
+    /// Every other error is an answer, and speeds the batch up. If an overloaded server only gets
+    /// slow, add an [`attempt_timeout`](Self::attempt_timeout) and **have `is_busy` accept
+    /// `TimedOut`**.
+    ///
+    /// A long outage fails tasks as fast as they are refused. Those are not
     /// [`cut_short`](crate::Settled::cut_short): to resume them, ask `is_busy` of their errors.
     /// [`stop_after_failures`](Self::stop_after_failures) keeps the rest in the input.
     ///

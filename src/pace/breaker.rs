@@ -60,8 +60,9 @@ impl Breaker {
         self.longest_wait.saturating_mul(WAITS_IN_A_LULL)
     }
 
-    pub(super) fn is_calm(&self, now: Duration) -> bool {
-        !self.is_holding() && now.saturating_sub(self.last_trouble) >= self.memory()
+    /// How long there has been neither a refusal nor a hold.
+    pub(super) fn calm_for(&self, now: Duration) -> Duration {
+        if self.is_holding() { Duration::ZERO } else { now.saturating_sub(self.last_trouble) }
     }
 
     /// Gives whether the attempt is a probe.

@@ -223,8 +223,14 @@ impl Controller {
         }
     }
 
+    /// Makes the next raise undo a cut, and come soon.
+    pub(super) fn raise_boldly(&mut self) {
+        (self.raises.step, self.raises.shortest_round) =
+            (self.raises.step.max(LEAST_CUT - 1.0), 0.0);
+    }
+
     pub(super) fn forget_holds(&mut self) {
-        (self.holds.last_length, self.raises.shortest_round) = (0.0, 0.0);
+        self.holds.last_length = 0.0;
     }
 
     pub(super) fn forget_refusals(&mut self, traffic: &Traffic) {

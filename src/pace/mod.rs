@@ -97,7 +97,8 @@ impl Pace {
     /// When this task may start, unless the pace is told something first. It may be in the past.
     ///
     /// Ask for the task that is first in line, and let no other pass it: one with many strikes is
-    /// given a lull. A refused task goes to the back of the line, since it may always be refused.
+    /// given a lull. A refused task must let others pass, since it may always be refused. How many
+    /// should vary, or a server that refuses every fourth request could pick on it.
     pub(crate) fn next_start(&self, task: &History) -> Duration {
         let rests_until = self.rests_until(task);
         if self.has_room(task) {
@@ -137,7 +138,12 @@ impl Pace {
         if !self.has_room(task) && !self.controller.widen() {
             self.traffic.write_off_running();
         }
-        if self.breaker.is_calm(now) {
+        let calm_for = self.breaker.calm_for(now);
+        if calm_for >= self.memory() / 2 {
+            // So a limit that is still there is met again before it is forgotten.
+            self.controller.raise_boldly();
+        }
+        if calm_for >= self.memory() {
             self.controller.forget_holds();
         }
         let waited_for_gap = self.pacer.held_back(self.traffic.last_event, now);
@@ -181,6 +187,8 @@ impl Pace {
             if streak >= self.controller.longest_streak() || is_slow || !delay.is_zero() {
                 // A delay that is put down to its task says nothing of the pace.
                 self.breaker.trip(self.traffic.starts, blames_pace || delay.is_zero());
+                // Probes don't keep to the gap, which may be longer than another client's pause.
+                self.pacer = Pacer::default();
             }
         }
         let wait = self.breaker.wait_to_probe(now, task.serial, self.controller.gap, delay);
@@ -221,6 +229,7 @@ impl Pace {
     }
 
     /// When the last of the server's delays ends. It may be in the past.
+    #[cfg_attr(not(test), allow(dead_code, reason = "a batch sleeps out each delay"))]
     pub(crate) fn delay_ends(&self) -> Duration {
         self.breaker.delay_ends
     }
@@ -237,7 +246,11 @@ impl Pace {
 
     /// Whether the pace has been cut, and the latest refusal is not yet forgotten.
     pub(crate) fn is_at_a_limit(&self, now: Duration) -> bool {
-        self.controller.was_cut() && !self.breaker.is_calm(now)
+        self.controller.was_cut() && self.remembers_a_refusal(now)
+    }
+
+    pub(crate) fn remembers_a_refusal(&self, now: Duration) -> bool {
+        self.has_met_a_refusal() && self.breaker.calm_for(now) < self.memory()
     }
 
     pub(crate) fn has_met_a_refusal(&self) -> bool {

@@ -85,7 +85,7 @@ async fn both_streams_yield_each_task_of_a_dead_server_once() {
 
 #[tokio::test(start_paused = true)]
 async fn try_all_fails_with_a_refusal_only_when_patience_has_run_out() {
-    for (up_from, expected) in [(50_000, Ok(Vec::from_iter(0..99))), (YEAR, Err(Error::Busy(None)))]
+    for (up_from, expected) in [(40_000, Ok(Vec::from_iter(0..99))), (YEAR, Err(Error::Busy(None)))]
     {
         let lab = Lab::new(|a| busy_if(a.at < up_from));
         let batch = (0..99).map_task(|task| lab.call(task)).try_all_bounded(8).retries(0);

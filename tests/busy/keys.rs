@@ -93,3 +93,29 @@ async fn many_dead_keys_wait_out_one_patience_together() {
     assert_eq!(results, vec![REFUSED; 200]);
     assert!((60_000..62_000).contains(&lab.now()), "{}", lab.now());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_remembers_between_its_tasks_that_it_gave_up() {
+    let lab = Lab::new(|_| BUSY);
+    let input = arriving([0, 70_000, 120_000, 170_000]);
+    run(batch!(lab, from input, 8, PATIENCE).limit_per_key(4, |_| "host")).await;
+    assert_eq!([1, 2, 3].map(|task| lab.starts_of(task)), [[70_000], [120_000], [170_000]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_remembers_a_delay_whose_task_has_timed_out() {
+    let lab = Lab::new(|a| if a.at == 0 { busy_for(30_000) } else { OK });
+    let batch = batch!(lab, from arriving([0, 10_000]), 8, PATIENCE).task_timeout(ms(1000));
+    run(batch.limit_per_key(4, |_| "host")).await;
+    assert_eq!(lab.starts_of(1), [LATENCY + 30_000]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_gave_up_is_dropped_after_a_patience() {
+    let (lab, host) = (Lab::new(|a| busy_if(a.task == 0)), std::rc::Rc::new("host"));
+    let batch = batch!(lab, from arriving([0, 200_000]), 8, PATIENCE);
+    let batch = batch.limit_per_key(4, |_| host.clone());
+    let is_kept_at = |at| sleep(ms(at)).map(|()| std::rc::Rc::strong_count(&host) > 1);
+    let (_, early, late) = tokio::join!(run(batch), is_kept_at(110_000), is_kept_at(130_000));
+    assert_eq!((early, late), (true, false));
+}

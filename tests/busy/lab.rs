@@ -151,7 +151,10 @@ macro_rules! batch {
         batch!($lab, $tasks, $limit, PATIENCE)
     };
     ($lab:ident, $tasks:expr, $limit:expr, $patience:expr) => {
-        (0..$tasks)
+        batch!($lab, from 0..$tasks, $limit, $patience)
+    };
+    ($lab:ident, from $input:expr, $limit:expr, $patience:expr) => {
+        ($input)
             .map_task(|task| $lab.call(task))
             .settle_bounded($limit)
             .retries(0)
@@ -165,6 +168,13 @@ pub(crate) use batch;
 /// Turns a hang into a failure.
 pub async fn run<F: IntoFuture>(batch: F) -> F::Output {
     tokio::time::timeout(ms(7 * 24 * 3_600_000), batch).await.expect("the batch hangs")
+}
+
+/// Gives task numbers from 0, each at its time.
+pub fn arriving(times: impl IntoIterator<Item = u64>) -> impl futures::Stream<Item = usize> {
+    let began = Instant::now();
+    let arrive = move |(task, at)| tokio::time::sleep_until(began + ms(at)).map(move |()| task);
+    stream::iter(times.into_iter().enumerate()).then(arrive)
 }
 
 pub fn all_ok(tasks: usize) -> Vec<Outcome> {

@@ -64,3 +64,33 @@ async fn a_task_may_wait_for_one_that_the_pace_holds_back() {
     let batch = batch.settle_bounded(12).retries(0).wait_out(Error::is_busy, PATIENCE);
     assert_eq!(run(batch.timer(sleep)).await, all_ok(12));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_server_that_refuses_nothing_is_not_kept_waiting() {
+    let lab = Lab::new(|_| OK.after(2000));
+    assert_eq!(run(batch!(lab, 30, 30)).await, all_ok(30));
+    let started_by = |at| lab.attempts_in(..=at).len();
+    assert_eq!([249, 250, 500, 750].map(started_by), [4, 8, 16, 30]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn outages_that_are_far_apart_leave_the_pace_as_it_was() {
+    const HOUR: u64 = 3_600_000;
+    let burst_takes = async |outages: u64| {
+        let lab = Lab::new(|a| busy_if(a.at < outages * HOUR && a.at % HOUR < 20_000).after(100));
+        let input = arriving((0..4).flat_map(|hour| [hour * HOUR; 100]).chain([4 * HOUR; 2000]));
+        assert_eq!(run(batch!(lab, from input, 32, PATIENCE)).await, all_ok(2400));
+        lab.now() - 4 * HOUR
+    };
+    assert!(burst_takes(4).await <= burst_takes(0).await * 105 / 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_pauses_twice_in_each_patience_until_a_patience_has_had_no_refusal() {
+    let lab =
+        Lab::new(|a| if a.at < 100_000 && a.beside >= 3 { BUSY.after(0) } else { OK.after(200) });
+    assert_eq!(run(batch!(lab, 8000, 8)).await, all_ok(8000));
+    let pauses = |span| gaps(&lab.attempts_in(span)).into_iter().filter(|gap| *gap >= 2500).count();
+    assert_eq!((pauses(0..100_000), pauses(160_000..u64::MAX)), (3, 0));
+    assert!(lab.now() > 220_000, "{}", lab.now());
+}

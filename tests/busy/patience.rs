@@ -139,3 +139,35 @@ async fn the_greatest_patience_heeds_a_delay_of_a_year() {
     let results = tokio::time::timeout(ms(2 * YEAR), batch!(lab, 9, 8, Duration::MAX)).await;
     assert_eq!((results, lab.attempts_in(1..)[0].at), (Ok(all_ok(9)), LATENCY + YEAR));
 }
+
+#[tokio::test(start_paused = true)]
+async fn probes_are_at_most_a_24th_of_the_patience_apart_and_its_last_quarter_has_none() {
+    let lab = Lab::new(|_| BUSY);
+    run(batch!(lab, 4, 8)).await;
+    let probes = lab.attempts_in(..RUNS_OUT);
+    assert!(gaps(&probes).iter().all(|gap| *gap <= LATENCY + 2500));
+    assert!((42_500..=LATENCY + 45_000).contains(&probes.last().unwrap().at));
+}
+
+#[tokio::test(start_paused = true)]
+async fn giving_up_is_forgotten_after_a_patience_with_no_attempt() {
+    for (next, expected) in [(2 * RUNS_OUT - 1000, REFUSED), (2 * RUNS_OUT + 1000, Ok(1))] {
+        let lab = Lab::new(|a| busy_if(a.at < next + 2000));
+        let results = run(batch!(lab, from arriving([0, next]), 8, PATIENCE)).await;
+        assert_eq!(results, [REFUSED, expected]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_last_attempt_that_nobody_came_to_make_is_forgotten_too() {
+    let lab = Lab::new(|a| busy_if(a.at < 3 * RUNS_OUT + 500));
+    let batch = batch!(lab, from arriving([0, 3 * RUNS_OUT]), 8, PATIENCE);
+    assert!(matches!(run(batch.task_timeout(ms(2000))).await[..], [Err(_), Ok(1)]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_server_ends_a_batch_whose_rate_is_slower_than_the_patience() {
+    let lab = Lab::new(|_| BUSY);
+    let batch = batch!(lab, 5, 8, ms(1000)).rate_limit(Rate::per_minute(1));
+    assert_eq!(run(batch).await, vec![REFUSED; 5]);
+}

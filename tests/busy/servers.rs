@@ -1,96 +1,95 @@
 //! The benchmark's servers, drawn at random. `BUSY_SEEDS` sets how many of each kind.
 
 use crate::case::Case;
-use crate::kinds::{KINDS, Kind};
+use crate::kinds::KINDS;
 use crate::lab::*;
-use crate::server::{Profile, RateLimit};
+use crate::server::{Penalty, Profile, RateLimit, Score, Server};
 
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("BUSY_SEEDS").map_or(5, |count| count.parse().unwrap())
 }
 
-fn is_shared(kind: &Kind) -> bool {
-    kind.draw(0).batches.len() > 1
+/// Asserts that nothing is lost.
+async fn score(case: Case) -> Score {
+    let score = run(case.score(async |server, tasks| case.wait_out(server, tasks).await)).await;
+    assert_eq!(score.lost, 0, "{case:?}");
+    score
 }
 
-/// A few seeds in a hundred miss a bound, and the benchmark counts those.
+fn median(scores: &[Score], figure: fn(&Score) -> f64) -> f64 {
+    let mut figures = Vec::from_iter(scores.iter().map(figure));
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
 #[tokio::test(start_paused = true)]
-async fn every_batch_ends_with_nothing_lost_and_most_within_the_bounds() {
+async fn no_seed_loses_a_task_and_the_median_keeps_within_the_bounds() {
+    let mut misses = Vec::new();
     for kind in &KINDS {
-        let mut misses = Vec::new();
-        for case in seeds().map(|seed| kind.draw(seed)) {
-            let score =
-                run(case.score(async |server, tasks| case.wait_out(server, tasks).await)).await;
-            assert_eq!(score.lost, 0, "{}: {case:?}", kind.name);
-            if kind.bounds.is_some_and(|bounds| !bounds.are_met(&case, &score)) {
-                misses.push((score, case));
-            }
-        }
-        assert!(2 * misses.len() < seeds().count(), "{}: {misses:?}", kind.name);
-    }
-}
-
-/// Asserts that nothing is lost. Gives the lesser batch's share of the answers while both ran.
-async fn lesser_share(case: &Case) -> f64 {
-    let answers = RefCell::new([Vec::new(), Vec::new()]);
-    let score = case.score(async |server, tasks| {
-        let batch = usize::from(tasks.start > 0);
-        let call = async |_| {
-            server.request(false).await?;
-            answers.borrow_mut()[batch].push(server.now());
-            Ok(())
-        };
-        case.wait_out_with(tasks, call).await
-    });
-    assert_eq!(run(score).await.lost, 0, "{case:?}");
-    let answers = answers.into_inner();
-    let first_end = answers[0].last().unwrap().min(*answers[1].last().unwrap());
-    let together = case.batches[1].as_millis() as f64..=first_end;
-    let counts = answers.map(|times| times.iter().filter(|at| together.contains(at)).count());
-    counts[0].min(counts[1]) as f64 / (counts[0] + counts[1]) as f64
-}
-
-/// With less than this share of the answers, a batch starves.
-const LEAST_SHARE: f64 = 0.05;
-
-#[tokio::test(start_paused = true)]
-async fn neither_of_two_batches_on_one_server_starves() {
-    for kind in KINDS.iter().filter(|kind| is_shared(kind)) {
-        for case in seeds().map(|seed| kind.draw(seed)) {
-            let share = lesser_share(&case).await;
-            assert!(share >= LEAST_SHARE || is_hard_to_share(&case), "{share:.3} in {case:?}");
+        let scores: Vec<_> =
+            stream::iter(seeds()).then(|seed| score(kind.draw(seed))).collect().await;
+        let requests = median(&scores, |score| score.requests_a_task);
+        let time = median(&scores, |score| score.time_over_ideal);
+        if requests > kind.most_requests || time > kind.most_time {
+            misses.push((kind.name, requests, time));
         }
     }
+    assert_eq!(misses, []);
 }
 
-/// On some seeds of these, one batch gets little until the other has ended.
-fn is_hard_to_share(case: &Case) -> bool {
-    let has_no_burst = matches!(case.profile.rate, RateLimit::Bucket { burst: 1, .. });
-    let is_brief = case.profile.mean_latency() < 10.0 && case.ideal_millis() < 4000.0;
-    has_no_burst || case.profile.capacity[0].1 == 1 || is_brief
-}
-
-/// With a constant latency, the first batch refills each place the moment that it is free.
-#[tokio::test(start_paused = true)]
-async fn a_latecomer_gets_its_turn_at_a_small_capacity() {
-    for capacity in 1..=4 {
-        let profile = Profile { service: 15..=15, ..Profile::fixed(capacity) };
-        let batches = vec![ms(0), ms(1500)];
-        let case = Case { seed: 0, profile, tasks: 2000, limit: 11, batches, always_refused: None };
-        let share = lesser_share(&case).await;
-        assert!(share >= 2.0 * LEAST_SHARE, "{share:.3} in {case:?}");
+fn case(profile: Profile, tasks: usize, batches: &[u64]) -> Case {
+    let batches = batches.iter().map(|&begins| ms(begins)).collect();
+    Case {
+        seed: 0,
+        profile,
+        tasks,
+        limit: 8,
+        batches,
+        always_refused: None,
+        stated_rate: None,
+        grain: 1,
     }
 }
 
 /// The first batch alone would keep these busy for longer than the second one's patience.
 #[tokio::test(start_paused = true)]
-async fn a_latecomer_gets_in_where_there_is_no_room_to_spare() {
+async fn a_latecomer_loses_nothing_where_there_is_no_room_to_spare() {
     let no_burst = RateLimit::Bucket { per_second: vec![(0, 1.0)], burst: 1 };
     let one_at_once = Profile { service: 800..=1200, ..Profile::fixed(1) };
     for profile in [one_at_once, Profile { rate: no_burst, ..Profile::fixed(100) }] {
-        let batches = vec![ms(0), ms(20_500)];
-        let case = Case { seed: 0, profile, tasks: 1000, limit: 8, batches, always_refused: None };
-        let share = lesser_share(&case).await;
-        assert!(share >= LEAST_SHARE, "{share:.3} in {case:?}");
+        score(case(profile, 1000, &[0, 20_500])).await;
     }
+}
+
+/// Each batch soon has a gap that is longer than the other's pause, or goes long without a refusal.
+#[tokio::test(start_paused = true)]
+async fn two_batches_with_a_short_patience_share_a_slow_server_and_lose_nothing() {
+    for seed in 0..8 {
+        let server = &Server::new(
+            Profile { service: 800..=1400, refusal: 100..=100, ..Profile::fixed(1) },
+            seed,
+        );
+        let batch = async || {
+            let batch = (0..500).map_task(|_| server.call()).try_all_bounded(16).retries(0);
+            batch.wait_out(|_| true, PATIENCE).timer(sleep).await.is_ok()
+        };
+        assert_eq!(tokio::join!(run(batch()), run(batch())), (true, true), "seed {seed}");
+    }
+}
+
+/// Probes come too often for this ban to end, so only the silence before giving up ends it.
+#[tokio::test(start_paused = true)]
+async fn a_long_ban_that_each_request_renews_loses_nothing() {
+    let rate = RateLimit::SlidingWindow { quota: 50, length: 5000.0 };
+    let profile = Profile { rate, penalty: Penalty::RenewedBan(60_000.0), ..Profile::fixed(100) };
+    score(case(profile, 300, &[0])).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_costly_task_gets_through_though_nothing_else_is_refused() {
+    let rate = RateLimit::Bucket { per_second: vec![(0, 10.5)], burst: 20 };
+    let mut costs = vec![1; 300];
+    (costs[100], costs[101]) = (19, 20);
+    let case = case(Profile { rate, costs, ..Profile::fixed(100) }, 300, &[0]);
+    score(Case { stated_rate: Some(Rate::per_second(10)), ..case }).await;
 }

@@ -53,3 +53,16 @@ async fn a_long_hold_makes_few_sleeps() {
     run(batch).await;
     assert!(sleeps < 100, "{sleeps}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn calls_to_a_healthy_server_make_at_most_three_sleeps_each() {
+    for (tasks, limit, most) in [(1, 8, 0), (3, 8, 0), (100, 1, 0), (100, 4, 300), (100, 50, 300)] {
+        let (lab, mut sleeps) = (Lab::new(|_| OK.after(200)), 0);
+        let batch = batch!(lab, tasks, limit).timer(|time| {
+            sleeps += 1;
+            sleep(time)
+        });
+        run(batch).await;
+        assert!(sleeps <= most, "{sleeps} for {tasks} at limit {limit}");
+    }
+}

@@ -4,6 +4,8 @@
 mod line;
 mod patience;
 mod stopwatch;
+#[cfg(test)]
+mod tests;
 
 pub(super) use line::Record;
 pub(crate) use stopwatch::Wait;
@@ -57,7 +59,7 @@ pub(super) trait WaitsOut: Send + Sync {
 
     fn sleep_ended(&mut self, wait: Wait, timer: &mut dyn Sleeps);
 
-    /// Whether the key's next task must know that patience ran out, or of a delay.
+    /// Whether the key's next task must know that patience ran out, or must wait for a delay or a probe.
     fn must_be_remembered(&self) -> bool;
 
     fn cancel_sleeps(&mut self, timer: &mut dyn Sleeps);
@@ -127,7 +129,12 @@ impl WaitsOut for Busy {
         timer: &mut dyn Sleeps,
     ) -> bool {
         self.silent_since = self.watch.now;
+        let was_holding = self.pace.is_holding();
         let may_go_on = self.pace.refused(self.watch.now, &mut record.history, delay);
+        if self.pace.is_holding() && !was_holding {
+            // The pace has dropped the gap, and so its sleep must go.
+            self.watch.cancel(Wait::Rest, timer);
+        }
         match self.countdown.phase {
             Phase::Answered if may_go_on || self.pace.is_holding() => {
                 self.enter(Phase::Waiting, timer)
@@ -165,7 +172,7 @@ impl WaitsOut for Busy {
                 self.countdown.phase = Phase::Answered;
                 self.pace.forget_outage();
             }
-            Wait::Patience => self.countdown.advance(self.pace.starts(), &mut self.watch, timer),
+            Wait::Patience => self.enter(self.countdown.next_phase(self.pace.starts()), timer),
             Wait::Run => self.pause_is_due = true,
             Wait::Tick | Wait::Rest => {}
         }
@@ -173,8 +180,7 @@ impl WaitsOut for Busy {
     }
 
     fn must_be_remembered(&self) -> bool {
-        let is_delayed = self.watch.runs(Wait::Rest) && !self.pace.delay_ends().is_zero();
-        self.countdown.has_run_out() || is_delayed && self.pace.is_holding()
+        self.countdown.has_run_out() || self.pace.is_holding() && self.watch.runs(Wait::Rest)
     }
 
     fn cancel_sleeps(&mut self, timer: &mut dyn Sleeps) {
@@ -200,8 +206,16 @@ impl Busy {
         }
     }
 
+    /// Begins the phase afresh, or the first after it that takes any time.
     fn enter(&mut self, phase: Phase, timer: &mut dyn Sleeps) {
-        self.countdown.enter(phase, self.pace.starts(), &mut self.watch, timer);
+        self.countdown.phase = phase;
+        match self.countdown.length() {
+            None => self.watch.cancel(Wait::Patience, timer),
+            Some(Duration::ZERO) => {
+                self.enter(self.countdown.next_phase(self.pace.starts()), timer)
+            }
+            Some(length) => self.watch.begin(Wait::Patience, length, timer),
+        }
     }
 
     /// Whether this refused task goes before the others.
@@ -212,15 +226,15 @@ impl Busy {
     /// A batch at a limit pauses twice in each patience, for as long as a probe may wait. So another
     /// batch gets an answer in time, however little room the server has.
     fn pause_if_due(&mut self, timer: &mut dyn Sleeps) {
-        let is_due = mem::take(&mut self.pause_is_due);
-        if self.watch.runs(Wait::Run) || !self.pace.is_at_a_limit(self.watch.now) {
-            return;
-        }
-        if is_due {
+        let now = self.watch.now;
+        if mem::take(&mut self.pause_is_due) && self.pace.is_at_a_limit(now) {
             let wait = longest_wait(self.countdown.patience);
-            self.pace.rest(self.watch.now, in_grains(wait + self.pace.latency().min(wait)));
+            self.pace.rest(now, in_grains(wait + self.pace.latency().min(wait)));
         }
-        self.watch.begin(Wait::Run, (self.pace.memory() / 2).max(GRAIN), timer);
+        // The run counts from before the limit is found, since another batch may be waiting already.
+        if !self.watch.runs(Wait::Run) && self.pace.remembers_a_refusal(now) {
+            self.watch.begin(Wait::Run, (self.pace.memory() / 2).max(GRAIN), timer);
+        }
     }
 
     /// Begins the sleeps that the pace now needs.
@@ -236,6 +250,7 @@ impl Busy {
             let now = self.watch.now;
             let tick = self.pace.latency().max(now - self.silent_since) / TICKS_IN_A_LATENCY;
             let until_start = self.pace.next_start(&history).saturating_sub(now);
+            // The width may be due to double, or its attempts to be written off.
             let is_full = !until_start.is_zero() && !self.watch.runs(Wait::Rest);
             let tick = if is_full { tick.min(until_start) } else { tick };
             self.watch.begin(Wait::Tick, in_grains(tick).max(GRAIN), timer);

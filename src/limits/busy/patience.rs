@@ -1,7 +1,5 @@
 //! How long a batch waits for an answer, and what follows when none comes.
 
-use super::stopwatch::{Stopwatch, Wait};
-use crate::limits::Sleeps;
 use crate::pace::in_grains;
 use core::time::Duration;
 
@@ -13,15 +11,14 @@ const SHORTEST_MEMORY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Phase {
+    /// No refusal awaits an answer.
     Answered,
     /// A refusal has had no answer after it.
     Waiting,
     /// Nothing starts, in case the server opens only after a silence.
     Silent,
     /// The attempt after this serial decides.
-    LastAttempt {
-        after: u64,
-    },
+    LastAttempt { after: u64 },
     /// That was refused too, so every refusal is final.
     GivenUp,
 }
@@ -36,39 +33,24 @@ impl Countdown {
         matches!(self.phase, Phase::LastAttempt { .. } | Phase::GivenUp)
     }
 
-    /// Begins the phase afresh, or the first after it that takes any time.
-    pub(super) fn enter(
-        &mut self,
-        phase: Phase,
-        starts: u64,
-        watch: &mut Stopwatch,
-        timer: &mut dyn Sleeps,
-    ) {
+    /// How long the phase lasts, if it has an end. One that has run out is forgotten after that,
+    /// if there was no attempt.
+    pub(super) fn length(&self) -> Option<Duration> {
         let silence = in_grains(self.patience / SILENT_PART);
-        self.phase = phase;
-        let length = match phase {
-            Phase::Answered => return,
-            Phase::Waiting if self.patience == Duration::MAX => {
-                return watch.cancel(Wait::Patience, timer);
-            }
-            Phase::Waiting => self.patience - silence,
-            Phase::Silent => silence,
-            Phase::LastAttempt { .. } | Phase::GivenUp => self.patience.max(SHORTEST_MEMORY),
-        };
-        if length.is_zero() {
-            self.advance(starts, watch, timer);
-        } else {
-            watch.begin(Wait::Patience, length, timer);
+        match self.phase {
+            Phase::Answered => None,
+            Phase::Waiting => (self.patience != Duration::MAX).then(|| self.patience - silence),
+            Phase::Silent => Some(silence),
+            Phase::LastAttempt { .. } | Phase::GivenUp => Some(self.patience.max(SHORTEST_MEMORY)),
         }
     }
 
-    /// The phase's time is up.
-    pub(super) fn advance(&mut self, starts: u64, watch: &mut Stopwatch, timer: &mut dyn Sleeps) {
-        let next = match self.phase {
+    /// What follows when the phase's time is up.
+    pub(super) fn next_phase(&self, starts: u64) -> Phase {
+        match self.phase {
             Phase::Waiting => Phase::Silent,
             Phase::Silent => Phase::LastAttempt { after: starts },
             phase => phase,
-        };
-        self.enter(next, starts, watch, timer);
+        }
     }
 }
