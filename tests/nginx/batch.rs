@@ -1,5 +1,6 @@
-//! A batch that is told nothing of nginx's limits.
+//! A batch that is told nothing of the server's limits.
 
+use crate::haproxy::HaProxy;
 use crate::nginx::{FIFTY_A_SECOND, Nginx};
 use crate::{LIMIT, TASKS, print_figures};
 use futures_settle::IteratorExt;
@@ -137,4 +138,14 @@ async fn a_stop_of_three_seconds_loses_nothing() {
     }
     assert!((1..TASKS).contains(&refused.get()), "{refused:?}");
     assert!(nginx.into_inner().finish().served >= TASKS);
+}
+
+#[tokio::test]
+#[ignore = "needs HAProxy"]
+async fn a_limit_that_counts_refused_requests_loses_nothing() {
+    let haproxy = HaProxy::start(50);
+    let urls = (0..TASKS).map(|task| haproxy.url(task)).collect();
+    let attempts =
+        load_all(urls, 0, drop, |error| assert!(matches!(error, Error::TooMany { .. }))).await;
+    assert!((TASKS + 1..2 * TASKS).contains(&attempts), "{attempts}");
 }

@@ -1,7 +1,8 @@
-//! `wait_out` against a real nginx on loopback. `.ci/nginx` installs one and runs these.
+//! `wait_out` against a real nginx and HAProxy on loopback. `.ci/nginx` installs them and runs these.
 #![cfg(unix)]
 
 mod batch;
+mod haproxy;
 #[cfg(feature = "async-io")]
 mod list;
 #[cfg(feature = "async-io")]

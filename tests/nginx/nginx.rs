@@ -81,7 +81,7 @@ impl Drop for Nginx {
 }
 
 /// Below the ports that the system hands out, so that nobody gets it while nginx is stopped.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     let mut ports = std::iter::repeat_with(|| fastrand::u16(10_000..30_000)).take(100);
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).expect("a port is free")
 }
