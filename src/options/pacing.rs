@@ -42,8 +42,8 @@ impl<P: Chain> Batch<P> {
     ///
     /// One that costs more than the burst starts when the whole burst is free, and the next waits
     /// in proportion. Cheaper tasks never overtake it. The sum in a period stays within the rate,
-    /// unless one attempt alone exceeds it. A [`burst`](Rate::burst) can halve the rate, when two
-    /// costs just fail to fit in it.
+    /// unless that is a [`bucket`](Rate::bucket) or one attempt alone exceeds it. A
+    /// [`burst`](Rate::burst) can halve the rate, when two costs just fail to fit in it.
     ///
     /// ```
     /// # use futures_settle::{IteratorExt, Rate};
