@@ -180,7 +180,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             Admitted::Waiting(..) => unreachable!("there is no gate"),
         }
         if Self::GATED {
-            self.gate.limits.started(task.id, slot.number, &mut self.clock.with(waker));
+            self.gate.limits.started(task.id, slot.number, &mut self.timers.with(waker));
         }
         if P::Timeouts::ON && task.attempts == 0 {
             self.timeouts.task.add(task.id);
@@ -217,9 +217,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 
     /// Begins the sleeps that pay back this round's starts, and forgets the keys that are idle.
     pub(super) fn close_gate(&mut self, waker: &Waker) {
-        let (limits, mut clock) = (&mut self.gate.limits, self.clock.with(waker));
-        limits.bill(&mut clock);
-        while let Some(key) = limits.forget_idle_key(&mut clock) {
+        let (limits, mut timers) = (&mut self.gate.limits, self.timers.with(waker));
+        limits.bill(&mut timers);
+        while let Some(key) = limits.forget_idle_key(&mut timers) {
             self.measures.forget(key);
         }
     }

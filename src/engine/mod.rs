@@ -4,7 +4,6 @@
 //! `failed` in [`retry`]. Whatever a chain doesn't use stands behind a flag of its type.
 
 mod budget;
-mod clock;
 mod deadlines;
 mod gate;
 mod halt;
@@ -19,6 +18,7 @@ mod tally;
 mod task;
 mod tasks;
 mod timeouts;
+mod timers;
 mod trace;
 
 pub(crate) use life::Life;
@@ -145,7 +145,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
         let state = self.0.as_mut().project();
         let tasks = state.tasks;
         let mut poll_again = tasks.budget.renew();
-        let sleeps = tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups());
+        let sleeps = tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups());
         let sleeps = sleeps.map_or(0, |groups| groups.occupied());
         // While the input has more, a stream's results and a busy batch's free slots soon become tasks.
         let load = match (tasks.intake.is_open(), unyielded) {
@@ -176,7 +176,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
         let nesting = self.tasks.budget.begin_poll();
         self.tasks.intake.begin_poll();
         self.slots.groups.begin_poll();
-        if let Some(groups) = self.tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups()) {
+        if let Some(groups) = self.tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups()) {
             groups.begin_poll();
         }
         if P::Halts::ON {
@@ -231,7 +231,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
         }
         let Self { tasks, waker, .. } = self;
         if P::Timeouts::ON {
-            tasks.timeouts.begin_sleeps(&mut tasks.clock.with(waker));
+            tasks.timeouts.begin_sleeps(&mut tasks.timers.with(waker));
         }
         if Tasks::<P, S>::GATED {
             tasks.close_gate(waker);
@@ -241,7 +241,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
     /// Whether a slot or a sleep is still to be polled. If not, the next wake reaches the batch.
     #[inline]
     fn has_work(&mut self) -> bool {
-        let sleeps = self.tasks.clock.sleeps.get().and_then(|sleeps| sleeps.groups());
+        let sleeps = self.tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups());
         sleeps.is_some_and(|groups| groups.has_work(self.waker))
             || self.slots.groups.has_work(self.waker)
     }
@@ -251,7 +251,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
         self.slots.trim();
         let tasks = &mut self.tasks;
         if P::Timed::ON {
-            tasks.clock.sleeps.trim();
+            tasks.timers.sleeps.trim();
         }
         if P::Timeouts::ON {
             tasks.timeouts.attempt.trim();

@@ -70,7 +70,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             task.turn.ended(ok || self.waits_out());
         }
         if Self::GATED {
-            self.gate.limits.answered(task.id, overload, &mut self.clock.with(waker));
+            self.gate.limits.answered(task.id, overload, &mut self.timers.with(waker));
         }
     }
 
@@ -78,7 +78,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if Self::THROTTLED {
             return task.turn.refused(delay);
         }
-        let goes_again = self.gate.limits.refused(task.id, delay, &mut self.clock.with(waker));
+        let goes_again = self.gate.limits.refused(task.id, delay, &mut self.timers.with(waker));
         self.settle_given_up(waker);
         if goes_again { Refused::GoesAgain } else { Refused::ForGood }
     }
@@ -159,16 +159,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Has the task wait for `delay`, at the gate or in its slot.
     #[inline]
     fn wait(&mut self, seat: &mut Seat<P>, delay: Duration, waker: &Waker) {
-        let (task, mut clock) = (&mut seat.task, self.clock.with(waker));
+        let (task, mut timers) = (&mut seat.task, self.timers.with(waker));
         if Self::GATED {
             if delay.is_zero() && task.attempts % ATTEMPTS_IN_A_ROW == 0 {
                 self.gate.limits.stand_aside(task.id);
             } else {
-                self.gate.limits.retry(task.id, delay, &mut clock);
+                self.gate.limits.retry(task.id, delay, &mut timers);
             }
             self.gate.put(task);
         } else if P::Timed::ON && !delay.is_zero() {
-            seat.phase = Phase::Backoff(clock.begin(delay, Due::Retry(task.id)));
+            seat.phase = Phase::Backoff(timers.begin(delay, Due::Retry(task.id)));
         } else {
             seat.phase = Phase::Ready;
         }

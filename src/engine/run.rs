@@ -126,7 +126,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         };
         self.budget.lose_freshness();
         if Self::GATED && P::Timed::ON {
-            self.gate.limits.bill_if_many(&mut self.clock.with(waker));
+            self.gate.limits.bill_if_many(&mut self.timers.with(waker));
         }
         if P::Timeouts::ON && polled.is_pending() {
             // A timeout of zero allows one poll.
@@ -162,7 +162,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             seat.permit = None;
         }
         if P::Timeouts::ON {
-            self.timeouts.attempt.remove(seat.task.id, &mut self.clock.with(waker));
+            self.timeouts.attempt.remove(seat.task.id, &mut self.timers.with(waker));
         }
         dropped
     }
@@ -201,7 +201,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         waker: &Waker,
     ) {
         if let Phase::Backoff(sleep) = mem::replace(&mut slot.tag.phase, Phase::Gone) {
-            self.clock.with(waker).cancel(sleep);
+            self.timers.with(waker).cancel(sleep);
         }
         slot.tag.permit = None;
         self.end_wait(&mut slot.tag.task, Some(why), cut_short, waker);
@@ -235,10 +235,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     ) {
         task.turn = P::Turn::default();
         if P::Timeouts::ON {
-            self.timeouts.task.remove(task.id, &mut self.clock.with(waker));
+            self.timeouts.task.remove(task.id, &mut self.timers.with(waker));
         }
         if Self::GATED {
-            self.gate.limits.remove(task.id, &mut self.clock.with(waker));
+            self.gate.limits.remove(task.id, &mut self.timers.with(waker));
         }
         if P::Retries::ON && result.is_ok() {
             self.retries.reward_success();

@@ -1,13 +1,13 @@
 //! Everything but the slots, and what each part of the engine asks of it.
 
 use super::budget::Budget;
-use super::clock::Clock;
 use super::gate::{Gate, Gated};
 use super::halt::Halts;
 use super::intake::Intake;
 use super::retry::Retries;
 use super::tally::Tally;
 use super::timeouts::Timeouts;
+use super::timers::Timers;
 use super::trace::Span;
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
 use crate::error::Interrupted;
@@ -23,7 +23,7 @@ use crate::slots::Wiring;
 /// Fields are dropped in order: tasks before their input.
 pub(crate) struct Tasks<P: Parts, S> {
     pub(super) gate: IfOn<Gated<P>, Gate<P>>,
-    pub(super) clock: Clock<P::Timed, P::Timer, P::Sleep>,
+    pub(super) timers: Timers<P::Timed, P::Timer, P::Sleep>,
     pub(super) timeouts: IfOn<P::Timeouts, Timeouts>,
     pub(super) measures: P::Measures,
     pub(crate) intake: Intake<P::Input>,
@@ -47,7 +47,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let mut settings = setup.settings;
         Self {
             gate: IfOn::new(|| Gate::new(&settings, setup.permits)),
-            clock: Clock::new(setup.timer, wiring),
+            timers: Timers::new(setup.timer, wiring),
             timeouts: IfOn::new(|| Timeouts::new(&settings)),
             measures: setup.measures,
             intake: Intake::new(setup.input, settings.limit, settings.limit_with_backlog()),

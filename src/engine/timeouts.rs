@@ -54,11 +54,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
     #[inline]
     pub(super) fn end_sleeps(&mut self) {
-        let Some(groups) = self.tasks.clock.sleeps.groups() else { return };
+        let Some(groups) = self.tasks.timers.sleeps.groups() else { return };
         groups.look(self.waker);
         let mut ended = 0;
         for _ in 0..PASS {
-            let Some(polled) = self.tasks.clock.sleeps.poll_woken(self.waker) else { return };
+            let Some(polled) = self.tasks.timers.sleeps.poll_woken(self.waker) else { return };
             self.tasks.budget.lose_freshness();
             if let Some((sleep, due)) = polled {
                 ended += 1;
@@ -79,7 +79,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
             Due::AttemptTimeout if P::Timeouts::ON => tasks.timeouts.attempt.sleep_ended(sleep),
             Due::TaskTimeout if P::Timeouts::ON => tasks.timeouts.task.sleep_ended(sleep),
             _ if Tasks::<P, S>::GATED => {
-                tasks.gate.limits.sleep_ended(due, &mut tasks.clock.with(waker));
+                tasks.gate.limits.sleep_ended(due, &mut tasks.timers.with(waker));
                 tasks.settle_given_up(waker);
             }
             Due::Retry(number) => {

@@ -36,7 +36,7 @@ struct InLine {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum Standing {
     New,
     /// In this slot.
     Running(usize),
@@ -47,10 +47,11 @@ enum Stage {
     Refused,
 }
 
-struct Task {
+/// What the limits know of a task.
+struct Entry {
     /// How many were taken before it.
     order: usize,
-    stage: Stage,
+    standing: Standing,
     measured: Measured,
     /// For `adaptive`: its running attempt, or the first that started after it met overload.
     serial: Serial,
@@ -59,7 +60,7 @@ struct Task {
 }
 
 pub struct Limits {
-    tasks: Slab<Task>,
+    tasks: Slab<Entry>,
     keys: Slab<Key>,
     candidates: BTreeSet<First>,
     new_tasks: usize,
@@ -117,7 +118,7 @@ impl Limits {
         limits
     }
 
-    pub(crate) fn waits_out(&self) -> bool {
+    fn waits_out(&self) -> bool {
         self.patience.is_some()
     }
 
@@ -141,30 +142,26 @@ impl Limits {
 
     /// Gives a number to a task that has just been taken, and puts it in line.
     pub(crate) fn add_new(&mut self, order: usize, measured: Measured) -> usize {
-        let key = measured.key;
-        let number = self.add(order, Stage::New, measured);
+        let (key, standing, record) = (measured.key, Standing::New, Record::default());
+        let entry = Entry { order, standing, measured, serial: 0, met_overload: false, record };
+        let number = self.tasks.insert(entry);
+        self.keys[key].unsettled += 1;
         self.keys[key].new.push_back(InLine { order, number });
         self.new_tasks += 1;
         self.offer_first(key);
         number
     }
 
-    fn add(&mut self, order: usize, stage: Stage, measured: Measured) -> usize {
-        self.keys[measured.key].unsettled += 1;
-        let record = Record::default();
-        self.tasks.insert(Task { order, stage, measured, serial: 0, met_overload: false, record })
-    }
-
-    /// The task has settled, at whatever stage.
+    /// The task has settled, wherever it stood.
     pub(crate) fn remove(&mut self, number: usize, sleeps: &mut dyn Sleeps) {
         let task = self.tasks.remove(number);
         let key = &mut self.keys[task.measured.key];
         key.unsettled -= 1;
-        key.places += usize::from(!matches!(task.stage, Stage::New | Stage::Refused));
-        match (task.stage, &mut key.busy) {
-            (Stage::New, _) => self.new_tasks -= 1,
-            (Stage::Backoff(sleep), _) => sleeps.cancel(sleep),
-            (Stage::Refused, Some(busy)) => busy.withdraw(&task.record, sleeps),
+        key.places += usize::from(!matches!(task.standing, Standing::New | Standing::Refused));
+        match (task.standing, &mut key.busy) {
+            (Standing::New, _) => self.new_tasks -= 1,
+            (Standing::Backoff(sleep), _) => sleeps.cancel(sleep),
+            (Standing::Refused, Some(busy)) => busy.withdraw(&task.record, sleeps),
             _ => {}
         }
         self.key_changed(task.measured.key);
@@ -172,7 +169,7 @@ impl Limits {
 
     /// The slot of the task's attempt, if one is running.
     pub(crate) fn slot_of(&self, number: usize) -> Option<usize> {
-        if let Stage::Running(slot) = self.tasks[number].stage { Some(slot) } else { None }
+        if let Standing::Running(slot) = self.tasks[number].standing { Some(slot) } else { None }
     }
 
     /// A refused task that must settle, since patience has run out.

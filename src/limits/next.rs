@@ -1,6 +1,6 @@
 //! Asks every limit who starts next, and only then charges them.
 
-use super::{Limits, Sleeps, Stage};
+use super::{Limits, Sleeps, Standing};
 use core::mem;
 
 pub(crate) enum Next {
@@ -69,16 +69,16 @@ impl Limits {
         let task = &mut self.tasks[number];
         let key_number = task.measured.key;
         let key = &mut self.keys[key_number];
-        let was = mem::replace(&mut task.stage, Stage::Running(slot));
+        let was = mem::replace(&mut task.standing, Standing::Running(slot));
         match was {
-            Stage::New => {
+            Standing::New => {
                 key.new.pop_front();
                 self.new_tasks -= 1;
             }
-            Stage::Retry => drop(key.retries.pop()),
+            Standing::Retry => drop(key.retries.pop()),
             _ => {}
         }
-        key.places -= usize::from(was != Stage::Retry);
+        key.places -= usize::from(was != Standing::Retry);
 
         for (rate, cost) in &mut self.rates {
             rate.lend(cost.map_or(1, |cost| task.measured.costs[cost]));
@@ -94,7 +94,7 @@ impl Limits {
             busy.started(&mut task.record, sleeps);
         }
         self.key_changed(key_number);
-        if was == Stage::New {
+        if was == Standing::New {
             self.end_standing_aside();
         }
     }

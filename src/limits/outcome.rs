@@ -1,6 +1,6 @@
 //! Tells the limits how an attempt ended, and puts a task that goes on back in line.
 
-use super::{Due, InLine, Limits, Sleeps, Stage};
+use super::{Due, InLine, Limits, Sleeps, Standing};
 use core::cmp::Reverse;
 use core::time::Duration;
 
@@ -42,7 +42,7 @@ impl Limits {
         let Some(busy) = &mut key.busy else { return false };
         let waits = busy.refused(number, &mut task.record, delay, sleeps);
         if waits {
-            task.stage = Stage::Refused;
+            task.standing = Standing::Refused;
             key.places += 1;
         }
         self.given_up.extend(core::iter::from_fn(|| busy.pop_given_up()));
@@ -55,13 +55,14 @@ impl Limits {
         if delay.is_zero() {
             self.delay_ended(number);
         } else {
-            self.tasks[number].stage = Stage::Backoff(sleeps.begin(delay, Due::Retry(number)));
+            self.tasks[number].standing =
+                Standing::Backoff(sleeps.begin(delay, Due::Retry(number)));
         }
     }
 
     /// The task is to be retried after one new task, or once nobody else can start.
     pub(crate) fn stand_aside(&mut self, number: usize) {
-        self.tasks[number].stage = Stage::Retry;
+        self.tasks[number].standing = Standing::Retry;
         self.aside.push(self.in_line(number));
     }
 
@@ -74,7 +75,7 @@ impl Limits {
     }
 
     pub(super) fn delay_ended(&mut self, number: usize) {
-        self.tasks[number].stage = Stage::Retry;
+        self.tasks[number].standing = Standing::Retry;
         if self.tasks[number].met_overload {
             self.overloaded.push_back(self.in_line(number));
         } else {

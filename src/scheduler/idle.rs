@@ -9,7 +9,7 @@ use core::task::{Context, Poll, Waker};
 use futures::future::FusedFuture;
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum Watch {
     Unpolled,
     /// It has this key among the watchers, until the last job leaves and removes them all.
     Watching(u64),
@@ -18,26 +18,26 @@ enum Stage {
 
 pub(super) struct Idle {
     shared: Arc<Shared>,
-    stage: Stage,
+    watch: Watch,
 }
 
 impl Idle {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, stage: Stage::Unpolled }
+        Self { shared, watch: Watch::Unpolled }
     }
 
-    /// Gives the next stage, and the waker that is left over, to be dropped outside the lock.
-    fn look(&self, waker: Waker) -> (Stage, Option<Waker>) {
+    /// Gives the next watch, and the waker that is left over, to be dropped outside the lock.
+    fn look(&self, waker: Waker) -> (Watch, Option<Waker>) {
         let mut state = self.shared.lock();
-        let key = match self.stage {
-            Stage::Unpolled if self.shared.jobs(&state) > 0 => {
+        let key = match self.watch {
+            Watch::Unpolled if self.shared.jobs(&state) > 0 => {
                 state.next_watcher += 1;
                 state.next_watcher
             }
-            Stage::Watching(key) if state.idle_watchers.contains_key(&key) => key,
-            _ => return (Stage::Done, Some(waker)),
+            Watch::Watching(key) if state.idle_watchers.contains_key(&key) => key,
+            _ => return (Watch::Done, Some(waker)),
         };
-        (Stage::Watching(key), state.idle_watchers.insert(key, waker))
+        (Watch::Watching(key), state.idle_watchers.insert(key, waker))
     }
 }
 
@@ -45,21 +45,21 @@ impl Future for Idle {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let (stage, _left_over) = self.look(cx.waker().clone());
-        self.stage = stage;
+        let (watch, _left_over) = self.look(cx.waker().clone());
+        self.watch = watch;
         if self.is_terminated() { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 
 impl FusedFuture for Idle {
     fn is_terminated(&self) -> bool {
-        matches!(self.stage, Stage::Done)
+        matches!(self.watch, Watch::Done)
     }
 }
 
 impl Drop for Idle {
     fn drop(&mut self) {
-        let Stage::Watching(key) = self.stage else { return };
+        let Watch::Watching(key) = self.watch else { return };
         let mut state = self.shared.lock();
         let _dropped_outside_the_lock = state.idle_watchers.remove(&key);
         if state.idle_watchers.is_empty() {

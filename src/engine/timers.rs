@@ -12,7 +12,7 @@ use core::time::Duration;
 /// The serial of a sleep, and what it is for.
 type Tag = Option<(u64, Due)>;
 
-pub(super) struct Clock<Used: Flag, T, S> {
+pub(super) struct Timers<Used: Flag, T, S> {
     timer: T,
     pub(super) sleeps: IfOn<Used, Sleeping<S>>,
 }
@@ -26,10 +26,10 @@ pub(super) struct Sleeping<S> {
     wiring: Wiring,
 }
 
-/// A clock in one poll of the batch.
-pub(super) struct Polled<'a, Used: Flag, T, S>(&'a mut Clock<Used, T, S>, &'a Waker);
+/// The timers in one poll of the batch.
+pub(super) struct Polled<'a, Used: Flag, T, S>(&'a mut Timers<Used, T, S>, &'a Waker);
 
-impl<Used: Flag, T, S> Clock<Used, T, S> {
+impl<Used: Flag, T, S> Timers<Used, T, S> {
     #[inline]
     pub(super) fn new(timer: T, wiring: Wiring) -> Self {
         Self { timer, sleeps: IfOn::new(|| Sleeping { slots: None, begun: 0, wiring }) }
