@@ -4,7 +4,8 @@ use crate::console::printable;
 use crate::decode::MAX_DECODED_MIB;
 use crate::error::MAX_RETRY_AFTER;
 use crate::fetch::MAX_BODY_MIB;
-use crate::list::{MAX_LINE_BYTES, MAX_URLS};
+use crate::list::{MAX_LINE_BYTES, MAX_ROWS, MAX_TABLE_MIB, MAX_URLS};
+use crate::spool::MAX_STALL;
 use crate::{FIRST_DELAY, MAX_DELAY};
 use clap::Parser;
 use futures_settle::Rate;
@@ -18,9 +19,14 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Parser)]
 #[command(name = "load_images", after_help = details(), allow_negative_numbers = true)]
 pub struct Args {
-    /// Read the URLs from this file, one on each line, or from standard input if it is -
+    /// Read the URLs from this file, or from standard input if it is -. A .csv or .tsv file is a
+    /// table, and any other has a URL on each line
     #[arg(long, value_name = "FILE", conflicts_with = "urls")]
     pub input: Option<PathBuf>,
+
+    /// Read --input as a table, and take this column: its name in the header, or its number from 1
+    #[arg(long, value_name = "COLUMN", requires = "input", conflicts_with = "urls")]
+    pub column: Option<String>,
 
     /// How many images to load at a time
     #[arg(long, value_name = "N", default_value = "3")]
@@ -47,6 +53,10 @@ pub struct Args {
     /// Save the images in this folder, which is made if need be
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+
+    /// Skip the URLs that an earlier run with --resume saved in --out
+    #[arg(long, requires = "out")]
+    pub resume: bool,
 
     /// How long one attempt may take to download, decode and save
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
@@ -122,9 +132,17 @@ fn details() -> String {
          request.\n\
          A list is UTF-8 or UTF-16, with up to {MAX_URLS} URLs and {MAX_LINE_BYTES} bytes on a \
          line. Blank lines and lines that start with # are skipped.\n\
+         A table has up to {MAX_ROWS} rows and {MAX_TABLE_MIB} MiB, with commas, semicolons or \
+         tabs, or what a first line such as sep=| names. Titles, the header and rows with nothing \
+         in the column are skipped.\n\
+         With --resume an image is saved as STEM-HASH.EXTENSION, where HASH is the first 32 hex \
+         digits of the SHA-256 of its URL. Nothing else is stored. Give a folder to one such run at \
+         a time.\n\
+         A folder that is full or can't be written stops the run.\n\
          A body over {MAX_BODY_MIB} MiB, once unpacked, is refused, as is an image that takes over \
          {MAX_DECODED_MIB} MiB to decode.\n\
-         Ctrl-C lets the running attempts finish, and a second Ctrl-C or SIGTERM cancels them.\n\
+         Ctrl-C lets the running attempts finish, and a second Ctrl-C, SIGTERM or SIGHUP \
+         cancels them. The report is then given up if nothing reads it for {MAX_STALL:?}.\n\
          The exit code is 0 if every URL loaded, 1 if any failed or was skipped, and 2 if the run \
          could not start or report."
     )

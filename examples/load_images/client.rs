@@ -1,36 +1,75 @@
 //! How requests are sent.
 
-use reqwest::redirect::{Action, Attempt, Policy};
-use reqwest::{ClientBuilder, RequestBuilder, Url};
-use std::time::Duration;
+use crate::error::LoadError;
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::redirect::Policy;
+use reqwest::{ClientBuilder, Response, Url};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+use url::Origin;
 
-/// Each host of a long list leaves an open connection behind, and a process may have only so many.
+/// For all hosts together. A process may have as few as 256 open files, and reqwest has a limit
+/// only for each host.
+const MAX_IDLE_CONNECTIONS: usize = 64;
 const MAX_IDLE: Duration = Duration::from_secs(2);
 
 pub struct Client {
-    anonymous: reqwest::Client,
-    /// For URLs that hold a user name or a password.
-    with_login: reqwest::Client,
+    /// Keeps connections open, for the hosts in `last_pooled`.
+    pooled: reqwest::Client,
+    unpooled: reqwest::Client,
+    last_pooled: RefCell<HashMap<Origin, Instant>>,
+    max_pooled_hosts: usize,
+    /// The rules that reqwest follows. Its errors don't tell that a proxy was used.
+    proxies: Matcher,
 }
 
 impl Client {
-    pub fn new() -> reqwest::Result<Self> {
-        Self::build(builder)
+    pub fn new(limit_per_host: usize) -> reqwest::Result<Self> {
+        Self::build(limit_per_host, builder, Matcher::from_system())
     }
 
     /// For the built-in server, which no proxy can reach and which needs no root certificates.
-    pub fn for_loopback() -> reqwest::Result<Self> {
-        Self::build(|| builder().no_proxy().tls_certs_only([]))
+    pub fn for_loopback(limit: usize) -> reqwest::Result<Self> {
+        Self::build(limit, || builder().no_proxy().tls_certs_only([]), Matcher::builder().build())
     }
 
-    fn build(builder: fn() -> ClientBuilder) -> reqwest::Result<Self> {
-        let with_login = builder().redirect(Policy::custom(keep_login_at_home)).build()?;
-        Ok(Self { anonymous: builder().build()?, with_login })
+    fn build(
+        limit: usize,
+        builder: fn() -> ClientBuilder,
+        proxies: Matcher,
+    ) -> reqwest::Result<Self> {
+        let idle_per_host = limit.min(MAX_IDLE_CONNECTIONS / 4);
+        Ok(Self {
+            pooled: builder().pool_max_idle_per_host(idle_per_host).build()?,
+            unpooled: builder().pool_max_idle_per_host(0).build()?,
+            last_pooled: RefCell::default(),
+            max_pooled_hosts: MAX_IDLE_CONNECTIONS / idle_per_host,
+            proxies,
+        })
     }
 
-    pub fn get(&self, url: &Url) -> RequestBuilder {
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        if has_login { &self.with_login } else { &self.anonymous }.get(url.clone())
+    pub async fn get(&self, url: &Url) -> Result<Response, LoadError> {
+        let client = if self.pools(url.origin()) { &self.pooled } else { &self.unpooled };
+        let response = client.get(url.clone()).send().await;
+        response.map_err(|error| LoadError::from_request(error, self.proxy(url)))
+    }
+
+    fn pools(&self, origin: Origin) -> bool {
+        let mut last_pooled = self.last_pooled.borrow_mut();
+        // reqwest looks for expired connections once in each `MAX_IDLE`.
+        last_pooled.retain(|_, last| last.elapsed() < 2 * MAX_IDLE);
+        let pools = last_pooled.len() < self.max_pooled_hosts || last_pooled.contains_key(&origin);
+        if pools {
+            last_pooled.insert(origin, Instant::now());
+        }
+        pools
+    }
+
+    /// Its name and port, without its login.
+    fn proxy(&self, url: &Url) -> Option<String> {
+        let proxy = self.proxies.intercept(&url.as_str().parse().ok()?)?;
+        proxy.uri().authority().map(ToString::to_string)
     }
 }
 
@@ -38,18 +77,7 @@ fn builder() -> ClientBuilder {
     reqwest::Client::builder()
         // Some image hosts refuse a client that has no name.
         .user_agent(concat!("load_images/", env!("CARGO_PKG_VERSION")))
-        // It would tell the target of a redirect the first URL's query, which may be a token.
-        .referer(false)
+        // The loader follows them itself, so that each request can wait for its own host.
+        .redirect(Policy::none())
         .pool_idle_timeout(MAX_IDLE)
-}
-
-/// reqwest drops the login on a redirect to another origin, but sends it again on one within that.
-fn keep_login_at_home(attempt: Attempt) -> Action {
-    let is_same_origin = |url: &Url| url.origin() == attempt.url().origin();
-    match attempt.previous() {
-        [first, .., last] if is_same_origin(last) && !is_same_origin(first) => {
-            attempt.error("a redirect would give the URL's login to another site")
-        }
-        _ => Policy::default().redirect(attempt),
-    }
 }

@@ -1,7 +1,9 @@
 //! Lines that are safe for a terminal, and the progress bar below them.
 
+use crate::spool::Spool;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, Write};
+use tokio_util::sync::CancellationToken;
 
 /// indicatif pads the line to the full width, so a terminal's `^C` would wrap and strand a copy of
 /// the bar. Moving the cursor back at the end leaves room for it.
@@ -12,36 +14,53 @@ const BAR: &str = "{bar:30} {pos}/{len} {msg}    \x1b[4D";
 pub struct Console {
     /// indicatif hides it when standard error is no terminal.
     bar: ProgressBar,
+    spool: Spool,
 }
 
 impl Console {
-    pub fn new(total: usize) -> Self {
-        let style = ProgressStyle::with_template(BAR);
-        let bar = ProgressBar::new(total as u64).with_style(style.expect("the template is valid"));
-        bar.tick();
-        Self { bar }
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template(BAR).expect("the template is valid");
+        Self { bar: ProgressBar::no_length().with_style(style), spool: Spool::start() }
+    }
+
+    pub fn show_bar(&self, total: usize) {
+        self.draw(move |bar| bar.set_length(total as u64));
     }
 
     pub fn advance(&self, failed: usize) {
-        if failed > 0 {
-            self.bar.set_message(format!("({failed} failed)"));
-        }
-        self.bar.inc(1);
+        self.draw(move |bar| {
+            if failed > 0 {
+                bar.set_message(format!("({failed} failed)"));
+            }
+            bar.inc(1);
+        });
     }
 
     /// Prints above the bar. `ProgressBar::println` would print nothing while the bar is hidden.
     pub fn note(&self, message: &str) {
-        self.bar.suspend(|| write_line(io::stderr(), message).ok());
+        let message = message.to_owned();
+        self.draw(move |bar| _ = bar.suspend(|| write_line(io::stderr(), &message)));
     }
 
-    pub fn clear_bar(&self) {
-        self.bar.finish_and_clear();
+    /// For other output to the same terminal. It blocks as long as `write` does.
+    pub fn above_bar<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.bar.suspend(write)
+    }
+
+    pub async fn close(&self, cancel: &CancellationToken) {
+        self.draw(ProgressBar::finish_and_clear);
+        self.spool.drain(cancel).await;
+    }
+
+    fn draw(&self, draw: impl FnOnce(&ProgressBar) + Send + 'static) {
+        let bar = self.bar.clone();
+        self.spool.push(move || draw(&bar));
     }
 }
 
-/// `println!` would panic on a closed pipe.
+/// In one piece, since both outputs may share a pipe. `println!` would panic on a closed one.
 pub fn write_line(mut output: impl Write, line: &str) -> io::Result<()> {
-    writeln!(output, "{}", printable(line))
+    output.write_all((printable(line) + "\n").as_bytes())
 }
 
 /// Spells out whatever could steer a terminal, start a line or reverse the text.

@@ -2,8 +2,10 @@
 
 use crate::error::LoadError;
 use crate::fetch::Body;
-use crate::formats;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use crate::formats::{self, Survey};
+use image::{
+    DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits,
+};
 use smol::lock::Semaphore;
 use std::io::{Cursor, ErrorKind};
 
@@ -17,6 +19,7 @@ static LARGE_DECODES: Semaphore = Semaphore::new(3);
 const LARGE_BYTES: u64 = 16 << 20;
 
 /// What is kept of an image. Its pixels are dropped, so that memory doesn't grow with each URL.
+#[derive(Clone, Copy)]
 pub struct Image {
     pub width: u32,
     pub height: u32,
@@ -34,15 +37,9 @@ fn decode_blocking(body: &Body) -> Result<Image, LoadError> {
     if body.may_be_cut_off && formats::ends_in_signature(file) {
         return Err(early_end(body));
     }
-    let format = image::guess_format(file)?;
+    let format = readable_format(file).ok_or_else(|| what_else(body))?;
     let survey = formats::survey(file, format);
-    let decoder = || {
-        let mut limits = Limits::default();
-        limits.max_alloc = Some(survey.allowance);
-        let mut reader = ImageReader::with_format(Cursor::new(file), format);
-        reader.limits(limits);
-        reader.into_decoder()
-    };
+    let decoder = || decoder(file, format, &survey);
 
     // Reading the header takes memory too, so the first check comes before it.
     let beside_pixels = within_limit(file.len() as u64 + survey.working_memory)?;
@@ -58,6 +55,52 @@ fn decode_blocking(body: &Body) -> Result<Image, LoadError> {
     let _turn = (needed > LARGE_BYTES).then(|| LARGE_DECODES.acquire_blocking());
     let image = DynamicImage::from_decoder(decoder()?)?;
     Ok(Image { width: image.width(), height: image.height(), format })
+}
+
+/// For a file that was decoded before: reads only its header, and checks that its end is there.
+pub fn measure(file: &[u8]) -> Option<Image> {
+    let format = readable_format(file)?;
+    let survey = Some(formats::survey(file, format)).filter(|survey| !survey.ends_early)?;
+    let (width, height) = decoder(file, format, &survey).ok()?.dimensions();
+    Some(Image { width, height, format })
+}
+
+fn readable_format(file: &[u8]) -> Option<ImageFormat> {
+    image::guess_format(file).ok().filter(ImageFormat::reading_enabled)
+}
+
+fn decoder<'a>(
+    file: &'a [u8],
+    format: ImageFormat,
+    survey: &Survey,
+) -> ImageResult<impl ImageDecoder + use<'a>> {
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(survey.allowance);
+    let mut reader = ImageReader::with_format(Cursor::new(file), format);
+    reader.limits(limits);
+    reader.into_decoder()
+}
+
+/// Names what came in place of an image. The bytes are believed before the `Content-Type`.
+fn what_else(Body { bytes, content_type, encoding, .. }: &Body) -> LoadError {
+    if let Some(encoding) = encoding.as_ref().filter(|name| !name.eq_ignore_ascii_case("identity"))
+    {
+        return LoadError::StillPacked(encoding.clone());
+    }
+    let stated = content_type.as_ref().and_then(|stated| stated.split(';').next());
+    let is_svg = bytes.windows(4).take(1024).any(|tag| tag == b"<svg");
+    let kind = match infer::get(bytes).map(|kind| kind.mime_type()) {
+        None | Some("text/xml") if is_svg && stated != Some("text/html") => Some("image/svg+xml"),
+        found => found.or(stated),
+    };
+    LoadError::NoImage(match kind.unwrap_or_default().to_ascii_lowercase().as_str() {
+        _ if bytes.is_empty() => "empty".to_owned(),
+        "text/html" | "application/xhtml+xml" => "an HTML page".to_owned(),
+        "" | "image/png" | "image/jpeg" | "image/gif" | "image/webp" => {
+            "in no known format".to_owned()
+        }
+        kind => format!("{kind:.80}, and only PNG, JPEG, GIF and WebP are read"),
+    })
 }
 
 fn within_limit(bytes: u64) -> Result<u64, LoadError> {

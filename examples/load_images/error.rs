@@ -16,12 +16,13 @@ pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub enum LoadError {
     BadUrl(String),
-    /// Nothing listens on the port.
-    Refused(reqwest::Error),
-    /// The server's certificate is bad, or it speaks no TLS that we do.
-    Tls(reqwest::Error),
+    Connect {
+        error: reqwest::Error,
+        proxy: Option<String>,
+    },
     /// No response came, for any other reason.
     Request(reqwest::Error),
+    Redirect(&'static str),
     Status {
         status: StatusCode,
         retry_after: Option<Duration>,
@@ -29,6 +30,10 @@ pub enum LoadError {
     CutOff(Box<dyn Error + Send + Sync>),
     /// The body is not packed as its `Content-Encoding` says.
     Unpack(reqwest::Error),
+    /// By a `Content-Encoding` that reqwest doesn't know.
+    StillPacked(String),
+    /// What the reply is instead.
+    NoImage(String),
     BodyTooLarge,
     ImageTooLarge,
     Decode(ImageError),
@@ -37,13 +42,8 @@ pub enum LoadError {
 }
 
 impl LoadError {
-    pub fn from_request(error: reqwest::Error) -> Self {
-        match io_kind(&error).filter(|_| error.is_connect()) {
-            Some(ErrorKind::ConnectionRefused) => Self::Refused(error),
-            // This is how rustls reports a handshake that it or the server rejects.
-            Some(ErrorKind::InvalidData) => Self::Tls(error),
-            _ => Self::Request(error),
-        }
+    pub fn from_request(error: reqwest::Error, proxy: Option<String>) -> Self {
+        if error.is_connect() { Self::Connect { error, proxy } } else { Self::Request(error) }
     }
 
     pub fn from_body(error: reqwest::Error) -> Self {
@@ -57,12 +57,16 @@ impl LoadError {
     /// Whether another attempt may do better.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Request(error) => !error.is_builder() && !error.is_redirect(),
+            // This is how rustls reports a handshake that it or the server rejects.
+            Self::Connect { error, .. } => io_kind(error) != Some(ErrorKind::InvalidData),
+            Self::Request(error) => !error.is_builder(),
             Self::Status { status, .. } => may_pass(*status),
-            Self::Refused(_) | Self::CutOff(_) => true,
+            Self::CutOff(_) => true,
             Self::Interrupted(why) => *why == Interrupted::TimedOut,
             Self::BadUrl(_)
-            | Self::Tls(_)
+            | Self::Redirect(_)
+            | Self::StillPacked(_)
+            | Self::NoImage(_)
             | Self::Unpack(_)
             | Self::BodyTooLarge
             | Self::ImageTooLarge
@@ -78,7 +82,10 @@ impl LoadError {
 
     /// Whether the server says "not now", as one does that is overloaded or restarting.
     pub fn is_busy(&self) -> bool {
-        self.is_overload() || matches!(self, Self::Refused(_))
+        match self {
+            Self::Connect { error, .. } => io_kind(error) == Some(ErrorKind::ConnectionRefused),
+            _ => self.is_overload(),
+        }
     }
 
     pub fn retry_after(&self, waits_out: bool) -> Option<Duration> {
@@ -109,13 +116,19 @@ impl fmt::Display for LoadError {
         match self {
             Self::BadUrl(cause) => write!(f, "bad URL: {cause}"),
             Self::Request(error) if error.is_builder() => write!(f, "bad URL: {}", root(error)),
-            Self::Refused(error) | Self::Tls(error) | Self::Request(error) => {
-                let context = if error.is_connect() { "cannot connect: " } else { "" };
-                write!(f, "{context}{}", root(error))
+            Self::Request(error) => write!(f, "{}", root(error)),
+            Self::Connect { error, proxy: None } => write!(f, "cannot connect: {}", root(error)),
+            Self::Connect { error, proxy: Some(proxy) } => {
+                write!(f, "cannot connect through the proxy {proxy}: {}", root(error))
             }
+            Self::Redirect(cause) => f.write_str(cause),
             Self::Status { status, .. } => write!(f, "HTTP {status}"),
             Self::CutOff(error) => write!(f, "body cut off: {}", root(error.as_ref())),
             Self::Unpack(error) => write!(f, "cannot unpack the body: {}", root(error)),
+            Self::StillPacked(encoding) => {
+                write!(f, "cannot unpack the body: unknown Content-Encoding {encoding:.80}")
+            }
+            Self::NoImage(kind) => write!(f, "not an image: the reply is {kind}"),
             Self::BodyTooLarge => write!(f, "body too large: over {MAX_BODY_MIB} MiB"),
             Self::ImageTooLarge => {
                 write!(f, "image too large: takes over {MAX_DECODED_MIB} MiB to decode")

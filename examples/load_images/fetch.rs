@@ -2,24 +2,39 @@
 
 use crate::client::Client;
 use crate::error::LoadError;
-use reqwest::Url;
-use reqwest::header::{DATE, HeaderMap, RETRY_AFTER, TRANSFER_ENCODING};
+use reqwest::header::{
+    CONTENT_ENCODING, CONTENT_TYPE, DATE, LOCATION, RETRY_AFTER, TRANSFER_ENCODING,
+};
+use reqwest::header::{HeaderMap, HeaderName};
 use std::num::IntErrorKind;
 use std::time::{Duration, SystemTime};
+use url::Url;
 
 pub const MAX_BODY_MIB: usize = 32;
-const MAX_BODY_BYTES: usize = MAX_BODY_MIB << 20;
+pub const MAX_BODY_BYTES: usize = MAX_BODY_MIB << 20;
+
+pub enum Reply {
+    Body(Body),
+    Redirect(Url),
+}
 
 pub struct Body {
     pub bytes: Vec<u8>,
     /// It had no length that we know of, so HTTP can't tell whether it is whole.
     pub may_be_cut_off: bool,
+    pub content_type: Option<String>,
+    /// reqwest removes the header if it unpacks the body, so this one is still in force.
+    pub encoding: Option<String>,
 }
 
-pub async fn fetch(client: &Client, url: &Url) -> Result<Body, LoadError> {
-    let mut response = client.get(url).send().await.map_err(LoadError::from_request)?;
+pub async fn fetch(client: &Client, url: &Url) -> Result<Reply, LoadError> {
+    let mut response = client.get(url).await?;
     let (status, headers, length) =
         (response.status(), response.headers(), response.content_length());
+    let location = header(headers, LOCATION).and_then(|location| url.join(&location).ok());
+    if let (301..=303 | 307 | 308, Some(location)) = (status.as_u16(), location) {
+        return Ok(Reply::Redirect(location));
+    }
     if !status.is_success() {
         return Err(LoadError::Status { status, retry_after: retry_after(headers) });
     }
@@ -27,6 +42,8 @@ pub async fn fetch(client: &Client, url: &Url) -> Result<Body, LoadError> {
         return Err(LoadError::BodyTooLarge);
     }
     let may_be_cut_off = length.is_none() && !headers.contains_key(TRANSFER_ENCODING);
+    let content_type = header(headers, CONTENT_TYPE);
+    let encoding = header(headers, CONTENT_ENCODING);
 
     // reqwest unpacks as it reads, so the limit applies to the unpacked body.
     let mut bytes = Vec::new();
@@ -36,15 +53,32 @@ pub async fn fetch(client: &Client, url: &Url) -> Result<Body, LoadError> {
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Body { bytes, may_be_cut_off })
+    Ok(Reply::Body(Body { bytes, may_be_cut_off, content_type, encoding }))
+}
+
+/// What to ask for when `from` redirects to `to`. The login of the `first` URL stays on its site.
+pub fn redirect_target(first: &Url, from: &Url, mut to: Url) -> Result<Url, LoadError> {
+    if !matches!(to.scheme(), "http" | "https") {
+        return Err(LoadError::BadUrl("URL scheme is not allowed".to_owned()));
+    }
+    let has_login = !first.username().is_empty() || first.password().is_some();
+    if has_login && to.origin() == first.origin() {
+        to.set_username(first.username()).and(to.set_password(first.password())).ok();
+    } else if has_login && to.origin() == from.origin() {
+        return Err(LoadError::Redirect("a redirect would give the URL's login to another site"));
+    }
+    Ok(to)
+}
+
+fn header(headers: &HeaderMap, name: HeaderName) -> Option<String> {
+    String::from_utf8(headers.get(name)?.as_bytes().to_vec()).ok()
 }
 
 /// The header holds either seconds or a date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok();
-    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    let date = |name| httpdate::parse_http_date(&header(headers, name)?).ok();
 
-    match text(RETRY_AFTER)?.parse() {
+    match header(headers, RETRY_AFTER)?.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(Duration::MAX),
         Err(_) => {

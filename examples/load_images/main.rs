@@ -6,6 +6,7 @@
 //! cargo run --example load_images -- --limit 36 --demo-rate 8 --patience 10
 //! cargo run --example load_images -- --out images URL...
 //! cargo run --example load_images -- --out images --input urls.txt --per-host 2 --rate 5
+//! cargo run --example load_images -- --out images --input products.csv --column photo --resume
 //! cargo run --example load_images -- --help
 //! ```
 
@@ -19,20 +20,26 @@ mod fetch;
 mod formats;
 mod link;
 mod list;
+mod load;
 mod report;
+mod resume;
 mod save;
 mod signals;
+mod spool;
 mod watcher;
 
 use args::Args;
 use client::Client;
 use console::Console;
-use decode::{Image, decode};
 use error::LoadError;
-use fetch::fetch;
-use futures_settle::{Backoff, IteratorExt};
+use futures::{StreamExt, stream};
+use futures_settle::{Backoff, TaskStreamExt};
 use link::Link;
+use load::Loader;
+use report::Report;
 use save::Folder;
+use signals::Ending;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 use watcher::Watcher;
@@ -42,25 +49,39 @@ const MAX_DELAY: Duration = Duration::from_secs(30);
 
 fn main() -> ExitCode {
     let args = Args::from_command_line();
+    let (console, ending) = (Console::new(), Ending::default());
     // reqwest needs tokio's reactor, which `Compat` lends to any executor.
-    smol::block_on(async_compat::Compat::new(run(args))).unwrap_or_else(report::fatal)
+    smol::block_on(async_compat::Compat::new(async {
+        let code = run(&args, &console, &ending).await.unwrap_or_else(|error| {
+            console.note(&format!("error: {error:#}"));
+            ExitCode::from(2)
+        });
+        console.close(&ending.cancel).await;
+        code
+    }))
 }
 
-async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (links, client) = links_and_client(&args).await?;
+async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<ExitCode> {
+    let (links, client) = links_and_client(args).await?;
     // Not sooner, so that Ctrl-C ends a wait for standard input. Not later, as files are made next.
-    let signals = signals::catch()?;
-    let folder = args.out.as_deref().map(Folder::create).transpose()?;
-    let console = Console::new(links.len());
-    let (stop, cancel) = signals::listen(signals, console.clone());
+    ending.on_signals(console.clone())?;
+    let folder = args.out.as_deref().map(|path| Folder::create(path, args.resume)).transpose()?;
+    let folder = folder.as_ref();
+    console.show_bar(links.len());
     let waits_out = args.patience.is_some();
-    let watcher = Watcher::new(console, &links, waits_out);
+    let watcher = Watcher::new(console.clone(), &links, waits_out);
+    let loader = &Loader { client, folder, console, stop: &ending.stop };
 
-    let batch = links
-        .iter()
-        .map_task(|link| load(&client, folder.as_ref(), link))
+    let batch = stream::iter(&links)
+        .then(async |link| (link, async { folder?.saved_earlier(link).await }.await))
+        .map_task(|(link, saved)| async move {
+            if let Some(image) = saved { Ok(image) } else { loader.load(link).await }
+        })
         .settle_bounded(args.limit.get())
-        .limit_per_key(args.limit_per_host(), |link| link.key())
+        // What is saved already, or has no host, needs no request and shares no limits.
+        .limit_per_key(args.limit_per_host(), |(link, saved)| {
+            link.host().filter(|_| saved.is_none()).ok_or(link.index)
+        })
         .rate_limit_per_key(args.rate)
         .backlog(args.backlog())
         .attempt_timeout(args.timeout)
@@ -71,35 +92,41 @@ async fn run(args: Args) -> anyhow::Result<ExitCode> {
         .retry_after(|error| error.retry_after(waits_out))
         .wait_out(LoadError::is_busy, args.patience)
         .on_retry(|retry| watcher.retrying(retry))
-        .on_progress(|progress| watcher.settled(progress))
-        .stop_after_failures(if args.fail_fast { 1 } else { usize::MAX })
-        .stop_on(stop)
-        .cancel_on(cancel);
-    let loaded =
-        if args.adaptive { batch.adaptive(LoadError::is_overload).await } else { batch.await };
+        .on_progress(|progress| {
+            watcher.settled(progress);
+            if args.fail_fast && progress.failed > 0 {
+                ending.stop.cancel();
+            }
+        })
+        .stop_on(ending.stop.cancelled())
+        .cancel_on(ending.cancel.cancelled());
+    // With no bound on the window, a slow URL holds up only the lines after its own.
+    let mut results = pin!(if args.adaptive {
+        batch.adaptive(LoadError::is_overload).into_ordered_stream(usize::MAX).left_stream()
+    } else {
+        batch.into_ordered_stream(usize::MAX).right_stream()
+    });
 
+    let mut report = Report::new(console, ending);
+    for link in &links {
+        // After a stop, the stream ends before the links do.
+        let result = results.next().await.map(|settled| settled.result);
+        report.add(link, result);
+    }
     if let Some(folder) = folder {
         folder.wait_for_writes().await;
     }
-    report::print(&links, &loaded.results, &watcher.finish())
+    report.finish().await
 }
 
 async fn links_and_client(args: &Args) -> anyhow::Result<(Vec<Link>, Client)> {
+    let limit = args.limit_per_host();
     Ok(if let Some(path) = &args.input {
-        (list::read(path)?, Client::new()?)
+        (list::read(path, args.column.as_deref())?, Client::new(limit)?)
     } else if args.urls.is_empty() {
         let urls = demo_server::start(args.capacity, args.demo_rate).await?;
-        (Link::numbered(&urls), Client::for_loopback()?)
+        (Link::numbered(&urls), Client::for_loopback(limit)?)
     } else {
-        (Link::numbered(&args.urls), Client::new()?)
+        (Link::numbered(&args.urls), Client::new(limit)?)
     })
-}
-
-/// One attempt at one URL.
-async fn load(client: &Client, folder: Option<&Folder>, link: &Link) -> Result<Image, LoadError> {
-    let (image, bytes) = decode(fetch(client, link.url()?).await?).await?;
-    if let Some(folder) = folder {
-        folder.save(link, image.format, bytes).await.map_err(LoadError::Save)?;
-    }
-    Ok(image)
 }

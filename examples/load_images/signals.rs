@@ -1,40 +1,59 @@
-//! Ctrl-C and SIGTERM as futures.
+//! What ends a run early: Ctrl-C, SIGTERM and SIGHUP, or the loader itself.
 
 use crate::console::Console;
 use async_signal::{Signal, Signals};
-use futures::channel::oneshot::{Receiver, channel};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, thread};
+use tokio_util::sync::CancellationToken;
 
-/// From now on these signals wait for [`listen`], and don't end the process. SIGHUP is not among
-/// them, since a handler for it would undo `nohup`.
-pub fn catch() -> io::Result<Signals> {
-    Signals::new([
-        Signal::Int,
-        #[cfg(unix)]
-        Signal::Term,
-    ])
+#[derive(Clone, Default)]
+pub struct Ending {
+    /// Starts nothing more.
+    pub stop: CancellationToken,
+    /// Also drops what is running.
+    pub cancel: CancellationToken,
+    ctrl_c_cancels: Arc<AtomicBool>,
 }
 
-/// Gives a future that says when to stop, and one that says when to cancel.
-pub fn listen(signals: Signals, console: Console) -> (Receiver<()>, Receiver<()>) {
-    let (stop, stopped) = channel();
-    let (cancel, cancelled) = channel();
-    let mut steps = [
-        (stop, "stopping: running attempts will finish (Ctrl-C again cancels them)"),
-        (cancel, "cancelling"),
-    ]
-    .into_iter();
-
-    thread::spawn(move || {
-        for signal in smol::stream::block_on(signals).flatten() {
-            // SIGTERM comes only once, and SIGKILL may soon follow.
-            let step = if signal == Signal::Term { steps.next_back() } else { steps.next() };
-            let Some((sender, message)) = step else { continue };
-            // The batch may have ended, and then nobody listens.
-            if sender.send(()).is_ok() {
-                console.note(message);
+impl Ending {
+    /// From now on the signals don't end the process, which first cleans up and reports.
+    pub fn on_signals(&self, console: Console) -> io::Result<()> {
+        let (ending, signals) = (self.clone(), catch()?);
+        thread::spawn(move || {
+            for signal in smol::stream::block_on(signals).flatten() {
+                // The others come only once, and SIGKILL may soon follow.
+                if signal == Signal::Int && !ending.ctrl_c_cancels.swap(true, Ordering::Relaxed) {
+                    ending.stop.cancel();
+                    console
+                        .note("stopping: running attempts will finish (Ctrl-C again cancels them)");
+                } else if !ending.cancel.is_cancelled() {
+                    console.note("cancelling");
+                    ending.cancel.cancel();
+                }
             }
-        }
-    });
-    (stopped, cancelled)
+        });
+        Ok(())
+    }
+
+    /// For when nothing is left to stop.
+    pub fn let_ctrl_c_cancel(&self) {
+        self.ctrl_c_cancels.store(true, Ordering::Relaxed);
+    }
+}
+
+#[cfg(unix)]
+fn catch() -> io::Result<Signals> {
+    // SAFETY: ignoring a signal runs no code, and replaces no handler of ours.
+    let ignore = |signal| unsafe { libc::signal(signal, libc::SIG_IGN) };
+    // A write past `ulimit -f` then fails, as one on a full disk does.
+    ignore(libc::SIGXFSZ);
+    // A handler would undo `nohup`, which has SIGHUP ignored from the start.
+    let hang_up = (ignore(libc::SIGHUP) != libc::SIG_IGN).then_some(Signal::Hup);
+    Signals::new([Signal::Int, Signal::Term].into_iter().chain(hang_up))
+}
+
+#[cfg(not(unix))]
+fn catch() -> io::Result<Signals> {
+    Signals::new([Signal::Int])
 }

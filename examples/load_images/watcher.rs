@@ -4,8 +4,8 @@ use crate::console::Console;
 use crate::error::LoadError;
 use crate::link::Link;
 use futures_settle::{Progress, Retrying};
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 /// A host at its limit refuses some requests and answers others, so not every answer ends a busy
@@ -18,7 +18,7 @@ pub struct Watcher<'a> {
     waits_out: bool,
     /// The last refusal of each host that is in a busy spell.
     spells: RefCell<HashMap<&'a str, Instant>>,
-    never_started: RefCell<HashSet<usize>>,
+    never_started: Cell<usize>,
 }
 
 impl<'a> Watcher<'a> {
@@ -50,23 +50,15 @@ impl<'a> Watcher<'a> {
     }
 
     pub fn settled(&self, Progress { index, attempts, failed, .. }: Progress) {
-        let mut never_started = self.never_started.borrow_mut();
         if attempts == 0 {
-            never_started.insert(index);
-            return;
+            return self.never_started.set(self.never_started.get() + 1);
         }
-        self.console.advance(failed - never_started.len());
+        self.console.advance(failed - self.never_started.get());
 
         let mut spells = self.spells.borrow_mut();
         let host = self.links[index].host().unwrap_or_default();
         if spells.get(host).is_some_and(|last_refusal| last_refusal.elapsed() >= CALM) {
             spells.remove(host);
         }
-    }
-
-    /// Gives the indexes of the links that were waiting for their first turn when the batch stopped.
-    pub fn finish(self) -> HashSet<usize> {
-        self.console.clear_bar();
-        self.never_started.into_inner()
     }
 }

@@ -6,9 +6,10 @@ use crate::server::{Reply, Server};
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// Gives an `https` URL whose connections go to `answer`.
@@ -103,4 +104,52 @@ fn the_connection_to_a_host_that_is_done_is_closed() {
     busy.release(&urls[1]);
 
     assert_eq!(running.finish().verdicts(), ["ok"; 2]);
+}
+
+/// Gives the URL of a server that keeps its connections open, and counts them.
+fn keep_alive_url(connections: Arc<AtomicUsize>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", png().len());
+    let reply = [head.into_bytes(), png()].concat();
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            connections.fetch_add(1, Ordering::Relaxed);
+            let reply = reply.clone();
+            thread::spawn(move || {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                lines.filter(String::is_empty).try_for_each(|_| (&stream).write_all(&reply))
+            });
+        }
+    });
+    url
+}
+
+#[cfg(unix)]
+#[test]
+fn many_hosts_do_not_use_up_the_file_descriptors() {
+    let urls: Vec<_> = (0..100).map(|_| keep_alive_url(Arc::default())).collect();
+    let mut command = crate::loader::loader_under("-n 64", &["--retries", "0"], &urls);
+    let outcome = Running::start(&mut command).finish();
+
+    assert_eq!(outcome.verdicts(), ["ok"; 100], "{outcome:#?}");
+}
+
+#[test]
+fn a_connection_is_used_again() {
+    let connections = Arc::new(AtomicUsize::new(0));
+    let urls = vec![keep_alive_url(connections.clone()); 50];
+
+    assert_eq!(run(&["--limit", "1"], &urls).verdicts(), ["ok"; 50]);
+    assert!(connections.load(Ordering::Relaxed) < 25, "{connections:?}");
+}
+
+#[test]
+fn a_login_follows_a_redirect_to_its_own_site() {
+    let server = Server::start();
+    let url = server.script("/start", [Reply::redirect(&server.url("/target"))]);
+
+    assert_eq!(run(&[], &[url.replace("//", "//user:p%40ss@")]).verdicts(), ["ok"]);
+    let logins = server.heads().concat().matches("authorization: basic dxnlcjpwqhnz").count();
+    assert_eq!(logins, 2, "{:?}", server.heads());
 }

@@ -7,10 +7,14 @@ use std::process::Stdio;
 use std::thread;
 
 fn run_file(list: impl AsRef<[u8]>) -> Outcome {
+    run_named("list (é).txt", list, &[])
+}
+
+pub fn run_named(name: &str, list: impl AsRef<[u8]>, flags: &[&str]) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("list (é).txt");
+    let path = folder.path().join(name);
     std::fs::write(&path, list).unwrap();
-    run(&["--input", path.to_str().unwrap()], &[])
+    run(&[&["--input", path.to_str().unwrap()], flags].concat(), &[])
 }
 
 /// Pipes `text` in `times` times. It then ends the input only if `then_ends`.
@@ -24,12 +28,12 @@ fn run_piped(text: String, times: usize, then_ends: bool) -> Outcome {
     running.finish()
 }
 
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+pub fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
 #[track_caller]
-fn assert_refused(outcome: &Outcome, cause: &str) {
+pub fn assert_refused(outcome: &Outcome, cause: &str) {
     assert_eq!((outcome.code, outcome.stdout.len()), (Some(2), 0), "{outcome:#?}");
     let message = outcome.stderr.concat();
     assert!(message.starts_with("error: cannot read --input "), "{message}");

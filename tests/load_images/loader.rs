@@ -17,7 +17,18 @@ static EXAMPLE: LazyLock<escargot::CargoRun> = LazyLock::new(|| {
 });
 
 pub fn loader(flags: &[&str], urls: &[String]) -> Command {
-    let mut command = EXAMPLE.command();
+    with_arguments(EXAMPLE.command(), flags, urls)
+}
+
+/// With a limit of the shell's, such as `-n 256`.
+#[cfg(unix)]
+pub fn loader_under(ulimit: &str, flags: &[&str], urls: &[String]) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!(r#"ulimit {ulimit} && exec "$0" "$@""#)]).arg(EXAMPLE.path());
+    with_arguments(shell, flags, urls)
+}
+
+fn with_arguments(mut command: Command, flags: &[&str], urls: &[String]) -> Command {
     for variable in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"] {
         command.env_remove(variable).env_remove(variable.to_lowercase());
     }
@@ -109,7 +120,7 @@ impl Drop for Running {
     }
 }
 
-fn lines_of(pipe: Option<impl io::Read + Send + 'static>) -> Receiver<String> {
+pub fn lines_of(pipe: Option<impl io::Read + Send + 'static>) -> Receiver<String> {
     let (sender, lines) = channel();
     if let Some(pipe) = pipe {
         thread::spawn(move || {
@@ -119,7 +130,7 @@ fn lines_of(pipe: Option<impl io::Read + Send + 'static>) -> Receiver<String> {
     lines
 }
 
-fn next_line(lines: &Receiver<String>) -> Option<String> {
+pub fn next_line(lines: &Receiver<String>) -> Option<String> {
     let line = lines.recv_timeout(PATIENCE);
     assert_ne!(line, Err(RecvTimeoutError::Timeout), "the loader hangs");
     line.ok()

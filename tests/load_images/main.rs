@@ -4,6 +4,7 @@ mod images;
 mod loader;
 mod server;
 
+mod causes;
 mod command_line;
 mod connections;
 mod cut_off;
@@ -15,5 +16,8 @@ mod memory;
 mod overload;
 mod packed;
 mod patience;
+mod reporting;
+mod resuming;
 mod saving;
 mod stopping;
+mod tables;

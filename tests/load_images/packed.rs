@@ -31,9 +31,7 @@ fn zstd(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn packed(encoding: &str, body: &[u8]) -> Reply {
-    let encoding = format!("Content-Encoding: {encoding}");
-    let length = format!("Content-Length: {}", body.len());
-    Reply::Raw([&head(200, &[&encoding, &length]), body].concat())
+    Reply::with_headers(&[&format!("Content-Encoding: {encoding}")], body)
 }
 
 #[test]
@@ -77,4 +75,26 @@ fn a_packed_body_is_retried_if_it_is_cut_off_but_not_if_it_is_garbled() {
 
     assert_failures(&outcome, &urls, &["body cut off", "body cut off", "cannot unpack"]);
     assert_eq!(server.requests(&urls), [2, 2, 1]);
+}
+
+#[test]
+fn an_encoding_that_is_not_unpacked_is_named() {
+    let server = Server::start();
+    let urls = server.script_each([
+        packed("x-gzip", &gzip(&png())),
+        packed("gzip, br", &brotli(&gzip(&png()))),
+        packed("compress", b"\x1f\x9d\x90"),
+        Reply::body(&gzip(&png())),
+    ]);
+    let causes = ["Encoding x-gzip", "Encoding gzip, br", "Encoding compress", "application/gzip"];
+
+    assert_failures(&run(&[], &urls), &urls, &causes);
+    assert_eq!(server.requests(&urls), [1; 4]);
+}
+
+#[test]
+fn a_plain_image_loads_whatever_encoding_it_claims() {
+    let urls = Server::start().script_each(["identity", "UTF-8"].map(|name| packed(name, &png())));
+
+    assert_eq!(run(&[], &urls).verdicts(), ["ok"; 2]);
 }

@@ -88,3 +88,20 @@ fn a_folder_that_vanishes_fails_the_url() {
     assert!(outcome.stdout[0].contains("cannot save"), "{outcome:#?}");
     assert_eq!(outcome.code, Some(1));
 }
+
+/// A limit on the size of files stands in for a full disk, which takes privileges to set up.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_stops_the_run_and_is_named() {
+    let (server, out) = (Server::start(), tempdir().unwrap());
+    let large = Reply::body(&[png(), vec![0; 1 << 20]].concat());
+    let urls = server.script_each([Reply::png(), large.clone(), large.clone(), large]);
+    let flags = ["--limit", "1", "--out", out.path().to_str().unwrap()];
+    let outcome = Running::start(&mut crate::loader::loader_under("-f 64", &flags, &urls)).finish();
+
+    assert_eq!(outcome.verdicts(), ["ok", "failed", "skipped", "skipped"], "{outcome:#?}");
+    let why = format!("stopping: cannot save in {}: File too large", out.path().display());
+    assert!(matches!(&outcome.stderr[..], [line] if line.starts_with(&why)), "{outcome:#?}");
+    assert_eq!((outcome.code, server.requests(&urls)), (Some(1), vec![1, 1, 0, 0]));
+    assert_eq!(names_in(out.path()).len(), 1);
+}

@@ -56,6 +56,11 @@ impl Reply {
         Self::Stall([head(200, &[]), vec![0; 64 << 20]].concat())
     }
 
+    pub fn with_headers(headers: &[&str], body: &[u8]) -> Self {
+        let length = format!("Content-Length: {}", body.len());
+        Self::Raw([&head(200, &[headers, &[&length]].concat()), body].concat())
+    }
+
     pub fn silence() -> Self {
         Self::Stall(Vec::new())
     }
