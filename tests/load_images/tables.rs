@@ -71,6 +71,7 @@ fn other_cells_may_be_in_any_encoding_and_of_any_length() {
 fn a_separator_may_be_part_of_a_url() {
     assert_loads("t.csv", "url,name\n\"@w_1,h_2/a\",cat\n@b;c,dog\n", &[], &["@w_1,h_2/a", "@b;c"]);
     assert_loads("t.csv", "url;name\n@w_1,h_2/a;cat\n@b,c;dog\n", &[], &["@w_1,h_2/a", "@b,c"]);
+    assert_loads("t.csv", "Photo URL\n@a?size=1,2\n@b;c=1\n", &[], &["@a?size=1,2", "@b;c=1"]);
     assert_loads("t.tsv", "@a,b\tcat\n@c,d\tdog\n", &[], &["@a,b", "@c,d"]);
 }
 
@@ -80,7 +81,7 @@ fn a_url_that_a_separator_may_have_cut_is_not_asked_for() {
         ("url,name\n@a,b,cat\n@c,dog\n", vec!["failed", "ok"]),
         ("@a.png;session=1\n", vec!["failed"]),
         ("@a,b\n@c\n", vec!["failed", "ok"]),
-        ("url\n@a?size=1,2\n@b?size=1,2\n", vec!["failed"; 2]),
+        ("url\n@a,cat\n@b,dog\n", vec!["failed"; 2]),
         ("@w_1,h_2/a.png\n@w_1,h_2/b.png\n", vec!["failed"; 2]),
     ];
     for (table, verdicts) in tables {

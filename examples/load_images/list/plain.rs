@@ -56,7 +56,7 @@ fn for_each_line(
 }
 
 /// Most lines must have the separator, and something must show that it is no part of their URLs.
-fn is_table(lines: &[String], separator: char) -> bool {
+pub fn is_table(lines: &[String], separator: char) -> bool {
     let urls: Vec<_> = lines.iter().filter(|line| line.contains("://")).collect();
     let is_split = |line: &str| {
         has_columns(line, separator) || line.contains(separator) && unwrap(line) == line

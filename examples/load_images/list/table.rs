@@ -1,7 +1,7 @@
 //! A CSV or TSV file, of which one column holds the URLs.
 
 use super::cell::{SEPARATORS, ends_in_image, is_url, trim, unwrap};
-use super::{MAX_LINE_BYTES, push};
+use super::{MAX_LINE_BYTES, plain, push};
 use crate::link::Link;
 use anyhow::{Context, bail, ensure};
 use csv::{ReaderBuilder, StringRecord as Row};
@@ -73,6 +73,9 @@ fn separator_and_rest(text: &str) -> anyhow::Result<(char, &str)> {
     if let Some(&[separator @ 0..128, ..]) = first_line.strip_prefix("sep=").map(str::as_bytes) {
         return Ok((separator.into(), rest));
     }
+    if has_one_column(text) {
+        return Ok(('\t', text));
+    }
     let mut trials = SEPARATORS.map(|separator| {
         let rows: Vec<_> = rows(text, separator).take(1000).collect();
         let urls: Vec<_> = rows.iter().flatten().filter(|cell| is_url(cell)).map(unwrap).collect();
@@ -91,6 +94,15 @@ fn separator_and_rest(text: &str) -> anyhow::Result<(char, &str)> {
     );
     // A comma that splits no URL's row must be in quotes, which makes it harmless.
     Ok((if fit.1 == 0 { ',' } else { best }, text))
+}
+
+/// A spreadsheet that separates by semicolons or tabs leaves the commas of such a table unquoted.
+fn has_one_column(text: &str) -> bool {
+    let lines = text.split(['\r', '\n']).map(trim).filter(|line| !line.is_empty());
+    let lines: Vec<_> = lines.take(1000).map(str::to_owned).collect();
+    let header = lines.iter().take_while(|line| !line.contains("://")).last();
+    header.is_some_and(|header| is_url_heading(header) && !header.contains(SEPARATORS))
+        && !SEPARATORS.iter().any(|&separator| plain::is_table(&lines, separator))
 }
 
 fn only_url_column(rows: &[Row]) -> anyhow::Result<usize> {
@@ -140,10 +152,10 @@ fn first_data_row(rows: &[Row], column: usize) -> usize {
     header.map_or(first, |header| header + 1)
 }
 
-/// Such as `URL` or `image_link`. A title has spaces.
+/// Such as `Photo URL` or `image_link`.
 fn is_url_heading(cell: &str) -> bool {
     let cell = trim(cell).to_lowercase();
-    (cell.ends_with("url") || cell.ends_with("link")) && !cell.contains([' ', '/'])
+    (cell.ends_with("url") || cell.ends_with("link")) && !cell.contains('/')
 }
 
 /// Whether a separator within the URL, which lacked its quotes, may have cut it short.
