@@ -13,6 +13,9 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// With `--patience`, how many URLs may wait for busy hosts while others load.
+const MAX_WAITING: usize = 1024;
+
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Loads PNG, JPEG, GIF and WebP images, and prints one line for each URL, in order
@@ -93,6 +96,11 @@ impl Args {
         })
     }
 
+    /// How many URLs may be under way.
+    pub fn batch_limit(&self) -> usize {
+        self.limit.get().saturating_add(if self.patience.is_some() { MAX_WAITING } else { 0 })
+    }
+
     /// Never unlimited: this is what keeps a failing host from being asked faster.
     pub fn limit_per_host(&self) -> usize {
         self.per_host.unwrap_or(self.limit).get()
@@ -126,10 +134,10 @@ fn details() -> String {
         "The wait before a retry starts at {FIRST_DELAY:?} and doubles, up to {MAX_DELAY:?}.\n\
          A longer Retry-After is honoured, up to {MAX_RETRY_AFTER:?}.\n\
          With --patience, each host is asked at the pace that it bears, in place of --adaptive. \
-         What is waited out uses up no retries, and its Retry-After is honoured up to the \
-         patience.\n\
+         What is waited out uses up no retries. A Retry-After is honoured in full, and if it is \
+         beyond the patience, the host's URLs fail at once.\n\
          A host is the name and port in a URL. Following a redirect counts as part of the same \
-         request.\n\
+         request, but with --patience it is a request of its own, to the host that it names.\n\
          A list is UTF-8 or UTF-16, with up to {MAX_URLS} URLs and {MAX_LINE_BYTES} bytes on a \
          line. Blank lines and lines that start with # are skipped.\n\
          A table has up to {MAX_ROWS} rows and {MAX_TABLE_MIB} MiB, with commas, semicolons or \

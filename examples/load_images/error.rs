@@ -27,6 +27,8 @@ pub enum LoadError {
         status: StatusCode,
         retry_after: Option<Duration>,
     },
+    /// On this host, for what it said to other URLs.
+    GaveUp(String),
     CutOff(Box<dyn Error + Send + Sync>),
     /// The body is not packed as its `Content-Encoding` says.
     Unpack(reqwest::Error),
@@ -65,6 +67,7 @@ impl LoadError {
             Self::Interrupted(why) => *why == Interrupted::TimedOut,
             Self::BadUrl(_)
             | Self::Redirect(_)
+            | Self::GaveUp(_)
             | Self::StillPacked(_)
             | Self::NoImage(_)
             | Self::Unpack(_)
@@ -88,10 +91,9 @@ impl LoadError {
         }
     }
 
-    pub fn retry_after(&self, waits_out: bool) -> Option<Duration> {
-        let Self::Status { retry_after: Some(wait), .. } = *self else { return None };
-        // `wait_out` ends a refusal's wait itself, when patience runs out.
-        Some(if waits_out && self.is_busy() { wait } else { wait.min(MAX_RETRY_AFTER) })
+    pub fn retry_after(&self) -> Option<Duration> {
+        let Self::Status { retry_after, .. } = *self else { return None };
+        retry_after
     }
 }
 
@@ -123,6 +125,7 @@ impl fmt::Display for LoadError {
             }
             Self::Redirect(cause) => f.write_str(cause),
             Self::Status { status, .. } => write!(f, "HTTP {status}"),
+            Self::GaveUp(host) => write!(f, "gave up on {host}"),
             Self::CutOff(error) => write!(f, "body cut off: {}", root(error.as_ref())),
             Self::Unpack(error) => write!(f, "cannot unpack the body: {}", root(error)),
             Self::StillPacked(encoding) => {

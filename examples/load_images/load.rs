@@ -5,7 +5,8 @@ use crate::console::Console;
 use crate::decode::{Image, decode};
 use crate::error::LoadError;
 use crate::fetch::{Reply, fetch, redirect_target};
-use crate::link::Link;
+use crate::hosts::Hosts;
+use crate::link::{Link, host};
 use crate::save::Folder;
 use std::ops::ControlFlow::{self, Break, Continue};
 use tokio_util::sync::CancellationToken;
@@ -16,6 +17,8 @@ const MAX_REDIRECTS: usize = 10;
 pub struct Loader<'a> {
     pub client: Client,
     pub folder: Option<&'a Folder>,
+    /// With `--patience`.
+    pub hosts: Option<&'a Hosts<'a>>,
     pub console: &'a Console,
     pub stop: &'a CancellationToken,
 }
@@ -25,7 +28,12 @@ impl Loader<'_> {
         let first = link.url()?;
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
-            match self.request(link, &url).await? {
+            let request = async || self.request(link, &url).await;
+            let step = match self.hosts.zip(host(&url)) {
+                Some((hosts, name)) => hosts.in_turn(name, request).await,
+                None => request().await,
+            };
+            match step? {
                 Break(image) => return Ok(image),
                 Continue(location) => url = redirect_target(first, &url, location)?,
             }

@@ -18,6 +18,7 @@ mod demo_server;
 mod error;
 mod fetch;
 mod formats;
+mod hosts;
 mod link;
 mod list;
 mod load;
@@ -26,14 +27,15 @@ mod resume;
 mod save;
 mod signals;
 mod spool;
-mod watcher;
 
 use args::Args;
 use client::Client;
 use console::Console;
-use error::LoadError;
+use error::{LoadError, MAX_RETRY_AFTER};
+use futures::future::OptionFuture;
 use futures::{StreamExt, stream};
-use futures_settle::{Backoff, TaskStreamExt};
+use futures_settle::{Backoff, Retrying, TaskStreamExt};
+use hosts::Hosts;
 use link::Link;
 use load::Loader;
 use report::Report;
@@ -42,7 +44,6 @@ use signals::Ending;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
-use watcher::Watcher;
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const MAX_DELAY: Duration = Duration::from_secs(30);
@@ -68,32 +69,40 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
     let folder = args.out.as_deref().map(|path| Folder::create(path, args.resume)).transpose()?;
     let folder = folder.as_ref();
     console.show_bar(links.len());
-    let waits_out = args.patience.is_some();
-    let watcher = Watcher::new(console.clone(), &links, waits_out);
-    let loader = &Loader { client, folder, console, stop: &ending.stop };
+    let hosts = args.patience.map(|_| Hosts::new(args, console, &ending.stop));
+    let hosts = hosts.as_ref();
+    let loader = &Loader { client, folder, hosts, console, stop: &ending.stop };
+    let mut never_started = 0;
 
     let batch = stream::iter(&links)
         .then(async |link| (link, async { folder?.saved_earlier(link).await }.await))
         .map_task(|(link, saved)| async move {
             if let Some(image) = saved { Ok(image) } else { loader.load(link).await }
         })
-        .settle_bounded(args.limit.get())
+        .settle_bounded(args.batch_limit())
+        .with_permit(|| OptionFuture::from(hosts.map(Hosts::room)))
         // What is saved already, or has no host, needs no request and shares no limits.
         .limit_per_key(args.limit_per_host(), |(link, saved)| {
             link.host().filter(|_| saved.is_none()).ok_or(link.index)
         })
         .rate_limit_per_key(args.rate)
         .backlog(args.backlog())
-        .attempt_timeout(args.timeout)
+        // `Hosts` times each request itself, and has waited out the refusals that it hands on.
+        .attempt_timeout(hosts.is_none().then_some(args.timeout))
         .catch_panics() // a decoder that trips over one file must not end the run
         .retries(args.retries)
         .backoff(Backoff::exponential(FIRST_DELAY).max_delay(MAX_DELAY))
-        .retry_if(LoadError::is_transient)
-        .retry_after(|error| error.retry_after(waits_out))
-        .wait_out(LoadError::is_busy, args.patience)
-        .on_retry(|retry| watcher.retrying(retry))
+        .retry_if(|error| error.is_transient() && !(hosts.is_some() && error.is_busy()))
+        .retry_after(|error| Some(error.retry_after()?.min(MAX_RETRY_AFTER)))
+        .on_retry(|&Retrying { index, attempt, error, delay, .. }| {
+            let url = &links[index].text;
+            console.note(&format!("retry {url} in {delay:.0?}, after attempt {attempt}: {error}"));
+        })
         .on_progress(|progress| {
-            watcher.settled(progress);
+            match progress.attempts {
+                0 => never_started += 1,
+                _ => console.advance(progress.failed - never_started),
+            }
             if args.fail_fast && progress.failed > 0 {
                 ending.stop.cancel();
             }
@@ -101,7 +110,7 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
         .stop_on(ending.stop.cancelled())
         .cancel_on(ending.cancel.cancelled());
     // With no bound on the window, a slow URL holds up only the lines after its own.
-    let mut results = pin!(if args.adaptive {
+    let mut results = pin!(if args.adaptive && hosts.is_none() {
         batch.adaptive(LoadError::is_overload).into_ordered_stream(usize::MAX).left_stream()
     } else {
         batch.into_ordered_stream(usize::MAX).right_stream()

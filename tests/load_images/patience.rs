@@ -78,9 +78,86 @@ fn only_the_retry_after_of_a_refusal_may_pass_a_minute() {
 }
 
 #[test]
-fn patience_ends_an_endless_retry_after() {
-    let server = Server::start();
-    let urls = [server.script("/busy", [come_back_in(429, &"9".repeat(30)), Reply::png()])];
+fn a_retry_after_beyond_the_patience_fails_the_urls_of_that_host_unasked() {
+    for delay in ["3600", &"9".repeat(30)] {
+        let (busy, other) = (Server::start(), Server::start());
+        let refused = busy.script("/busy", [come_back_in(429, delay), Reply::png()]);
+        let urls = [vec![refused; 50], vec![other.url("/image")]].concat();
+        let outcome = run(&["--patience", "2", "--limit", "1"], &urls);
 
-    assert_eq!(run(&["--patience", "0.5", "--retries", "0"], &urls).verdicts(), ["ok"]);
+        assert_eq!(outcome.verdicts(), [vec!["failed"; 50], vec!["ok"]].concat());
+        assert_eq!(busy.heads().len(), 1);
+        let cause = format!("gave up on {}, which asks for ", busy.address);
+        assert!(outcome.stdout[49].contains(&cause), "{outcome:#?}");
+        assert!(outcome.stdout[49].ends_with("HTTP 429 Too Many Requests"), "{outcome:#?}");
+    }
+}
+
+/// Each URL is on a host of its own, which redirects to `target`.
+fn fronts(count: usize, target: &str) -> (Vec<Server>, Vec<String>) {
+    let servers: Vec<_> = (0..count).map(|_| Server::start()).collect();
+    let urls = servers.iter().map(|s| s.script("/front", [Reply::redirect(target)])).collect();
+    (servers, urls)
+}
+
+#[test]
+fn a_refusal_after_a_redirect_repeats_only_the_last_request() {
+    let busy = Server::start();
+    let target = busy.script("/image", [vec![Reply::status(429); 4], vec![Reply::png()]].concat());
+    let (servers, urls) = fronts(10, &target);
+    let outcome = run(&["--patience", "60", "--retries", "0"], &urls);
+
+    assert_eq!(outcome.verdicts(), ["ok"; 10]);
+    assert!(servers.iter().all(|server| server.heads().len() == 1));
+    assert_eq!(busy.heads().len(), 14);
+    assert!(outcome.stderr[0].starts_with(&format!("waiting for {}", busy.address)));
+}
+
+#[test]
+fn a_delay_holds_for_every_host_that_redirects_there() {
+    let busy = Server::start();
+    let (_, urls) = fronts(10, &busy.script("/image", [come_back_in(503, "3600")]));
+    let outcome = run(&["--patience", "2", "--limit", "1"], &urls);
+
+    assert_failures(&outcome, &urls, &["HTTP 503"; 10]);
+    assert_eq!(busy.heads().len(), 1);
+}
+
+#[test]
+fn a_redirect_within_a_host_does_not_wait_for_its_own_turn() {
+    let server = Server::start();
+    let urls = vec![server.script("/start", [Reply::redirect("/target")]); 3];
+
+    assert_eq!(run(&["--patience", "60", "--limit", "1"], &urls).verdicts(), ["ok"; 3]);
+}
+
+#[test]
+fn the_timeout_covers_a_request_and_not_the_wait_for_it() {
+    let server = Server::start();
+    let urls = [server.script("/busy", [come_back_in(429, "6"), Reply::silence()])];
+    let outcome = run(&["--patience", "60", "--timeout", "4", "--retries", "0"], &urls);
+
+    assert_failures(&outcome, &urls, &["timed out"]);
+    assert_eq!(server.requests(&urls), [2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_limit_holds_across_hosts_and_ctrl_c_ends_every_wait() {
+    let [busy, slow, late] = [(); 3].map(|()| Server::start());
+    let urls = [
+        busy.script("/busy", [come_back_in(503, "900")]),
+        slow.script("/held", [Reply::Held]),
+        late.url("/image"),
+    ];
+    let running = Running::start(&mut loader(&["--patience", "999", "--limit", "1"], &urls));
+    slow.wait_for_requests(1);
+    running.press_ctrl_c();
+    running.wait_for("stopping");
+    slow.release(&urls[1]);
+    let outcome = running.finish();
+
+    assert_eq!(outcome.verdicts(), ["failed", "ok", "skipped"]);
+    assert!(outcome.stdout[0].ends_with("HTTP 503 Service Unavailable"), "{outcome:#?}");
+    assert_eq!(late.heads(), [""; 0]);
 }
