@@ -70,6 +70,9 @@ extern crate std;
 mod backoff;
 mod error;
 mod flag;
+mod pace;
+#[cfg(feature = "std")]
+mod queue;
 mod storage;
 mod sync;
 
@@ -81,7 +84,11 @@ mod slots;
 mod task;
 mod timer;
 
+#[cfg(feature = "std")]
+mod throttle;
+
 mod hooks;
+mod map_task;
 mod retry_budget;
 mod retry_policy;
 
@@ -93,6 +100,7 @@ mod batch;
 mod stream;
 
 mod alongside;
+mod boxed;
 mod ext;
 mod options;
 
@@ -106,6 +114,7 @@ mod manual;
 pub use alongside::Alongside;
 pub use backoff::Backoff;
 pub use batch::Batch;
+pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
 pub use hooks::observers::{Progress, Retrying};
@@ -115,3 +124,5 @@ pub use retry_policy::RetryPolicy;
 #[cfg(feature = "std")]
 pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;
+#[cfg(feature = "std")]
+pub use throttle::{Throttle, ThrottleStatus};

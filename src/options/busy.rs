@@ -53,7 +53,7 @@ impl<P: Chain> Batch<P> {
         P::Stops: CanCancel<P::Error>,
     {
         let mut setup = self.into_paced_setup().with_rule(IsBusy(is_busy));
-        setup.settings.pacing().patience = patience.into().map(Patience::new);
+        setup.settings.patience = patience.into().map(Patience::new);
         Batch::<with::WaitOut<P, F>>::new(setup)
     }
 
@@ -82,6 +82,7 @@ impl<P: Chain> Batch<P> {
     where
         F: FnMut(&P::Error) -> bool,
         P::Output: Fallible,
+        P::Turn: RatesOrThrottle,
     {
         Batch::<with::Adaptive<P, F>>::new(self.into_setup().with_rule(IsOverload(is_overload)))
     }

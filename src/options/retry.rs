@@ -55,13 +55,13 @@ impl<P: Chain> Batch<P> {
     /// smol::block_on(batch);
     /// assert_eq!(waits, [1, 2, 4]);
     /// ```
-    pub fn backoff(self, backoff: impl Into<Option<Backoff>>) -> Batch<impl Like<with::Timed<P>>>
+    pub fn backoff(self, backoff: impl Into<Option<Backoff>>) -> Batch<impl Like<with::Backoff<P>>>
     where
         P::Retries: HasRetries,
     {
         let mut setup = self.into_setup();
         setup.settings.backoff = backoff.into().map(Delays::new);
-        Batch::<with::Timed<P>>::new(setup)
+        Batch::<with::Backoff<P>>::new(setup)
     }
 
     /// Retries only the errors that `predicate` accepts. Any other settles its task at once.
@@ -166,7 +166,7 @@ impl<P: Chain> Batch<P> {
         let mut setup = self.into_setup().with_rule(policy.rules.clone());
         let settings = &mut setup.settings;
         settings.retries = policy.retries;
-        settings.backoff = policy.backoff.clone().map(Delays::new).or(settings.backoff.take());
+        settings.backoff = policy.next_backoff().map(Delays::new).or(settings.backoff.take());
         settings.budget = policy.budget.clone().or(settings.budget.take());
         Batch::<with::RetryWith<P>>::new(setup)
     }
