@@ -9,6 +9,9 @@
 //! cargo run --example load_images -- --out images --input products.csv --column photo --resume
 //! cargo run --example load_images -- --help
 //! ```
+//!
+//! `run` has the batch, and `hosts.rs` a throttle for each host. `resume.rs` states what `--resume`
+//! stores.
 
 mod args;
 mod client;
@@ -80,6 +83,7 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
             if let Some(image) = saved { Ok(image) } else { loader.load(link).await }
         })
         .settle_bounded(args.batch_limit())
+        // A URL that waits for a busy host then leaves its slot to the next.
         .with_permit(|| OptionFuture::from(hosts.map(Hosts::room)))
         // What is saved already, or has no host, needs no request and shares no limits.
         .limit_per_key(args.limit_per_host(), |(link, saved)| {

@@ -124,6 +124,18 @@ fn a_delay_holds_for_every_host_that_redirects_there() {
 }
 
 #[test]
+fn a_rate_holds_for_the_host_that_others_redirect_to() {
+    let (target, silent) = (Server::start(), Server::start());
+    let (_, mut urls) = fronts(3, &target.url("/image"));
+    // Its timeout ends the run.
+    urls.push(silent.script("/silent", [Reply::silence()]));
+    let flags = ["--patience", "60", "--rate", "0.001", "--timeout", "4", "--retries", "0"];
+    run(&[&flags[..], &["--fail-fast"]].concat(), &urls);
+
+    assert_eq!(target.heads().len(), 1);
+}
+
+#[test]
 fn a_redirect_within_a_host_does_not_wait_for_its_own_turn() {
     let server = Server::start();
     let urls = vec![server.script("/start", [Reply::redirect("/target")]); 3];

@@ -31,9 +31,20 @@ fn a_report_that_cannot_be_written_stops_the_run() {
 #[cfg(unix)]
 mod signals {
     use super::*;
+    use crate::loader::PATIENCE;
     use crate::saving::names_in;
+    use std::io::Write;
     use std::os::fd::OwnedFd;
     use std::os::unix::net::UnixStream;
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+
+    /// The tests themselves may run under `nohup`.
+    fn start_with_sighup(mut command: Command) -> Running {
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGHUP, libc::SIG_DFL))) };
+        Running::start(&mut command)
+    }
 
     /// Their lines fill any pipe, and they need no request.
     fn long_lines_and(url: String) -> Vec<String> {
@@ -46,7 +57,7 @@ mod signals {
         let urls =
             server.script_each([Reply::silence(), Reply::png(), Reply::silence(), Reply::png()]);
         let flags = ["--limit", "2", "--timeout", "999", "--out", out.path().to_str().unwrap()];
-        let running = Running::start(&mut loader(&flags, &urls));
+        let running = start_with_sighup(loader(&flags, &urls));
         server.wait_for_requests(3);
         running.signal("HUP");
         let outcome = running.finish();
@@ -73,7 +84,7 @@ mod signals {
         for signals in [&["TERM"][..], &["HUP"], &["INT", "INT"]] {
             let server = Server::start();
             let urls = long_lines_and(server.script("/silent", [Reply::silence()]));
-            let running = Running::start(&mut loader(&["--timeout", "999"], &urls));
+            let running = start_with_sighup(loader(&["--timeout", "999"], &urls));
             server.wait_for_requests(1);
             for signal in signals {
                 running.signal(signal);
@@ -89,14 +100,18 @@ mod signals {
     fn a_cancel_ends_the_run_though_both_outputs_are_blocked() {
         let server = Server::start();
         let urls = long_lines_and(server.script("/b", [Reply::status(500), Reply::silence()]));
-        let (_unread, output) = UnixStream::pair().unwrap();
+        let (mut unread, output) = UnixStream::pair().unwrap();
         let mut command = loader(&["--timeout", "999"], &urls);
         command.stdout(OwnedFd::from(output.try_clone().unwrap())).stderr(OwnedFd::from(output));
-        let mut running = Running::start(&mut command);
+        let running = Running::start(&mut command);
+        drop(command);
         server.wait_for_requests(2);
         running.signal("TERM");
-        server.wait_for_departure();
 
-        assert_eq!(running.child.wait().unwrap().code(), Some(2));
+        // The loader reads nothing from its output, so this fails only once it has ended.
+        unread.set_write_timeout(Some(PATIENCE)).unwrap();
+        let ended = unread.write_all(&vec![0; 64 << 20]).unwrap_err();
+        assert_ne!(ended.kind(), std::io::ErrorKind::WouldBlock, "the loader hangs");
+        assert_eq!(running.finish().code, Some(2));
     }
 }
