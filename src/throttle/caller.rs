@@ -77,8 +77,7 @@ impl Caller {
             Turn::GivesUp => Poll::Ready(Err(GaveUp)),
             Turn::Waits { until: NEVER, .. } => Poll::Pending,
             Turn::Waits { now, until } => {
-                let sleep = sleep.filter(|sleep| sleep.until == until);
-                let mut sleep = sleep.unwrap_or_else(|| shared.clock.sleep(now, until));
+                let mut sleep = shared.clock.sleep(now, until, sleep);
                 match sleep.poll(cx) {
                     Poll::Ready(()) => cx.waker().wake_by_ref(),
                     Poll::Pending => self.sleep = Some(sleep),

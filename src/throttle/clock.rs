@@ -39,13 +39,17 @@ impl Clock {
         (self.elapsed)()
     }
 
-    pub(super) fn sleep(&self, now: Duration, until: Duration) -> Sleep {
-        Sleep { until, future: Mutex::new((self.sleep)(until.saturating_sub(now))) }
+    /// Keeps the `former` sleep if it has the same end, since a sleep may need several polls.
+    pub(super) fn sleep(&self, now: Duration, until: Duration, former: Option<Sleep>) -> Sleep {
+        former.filter(|former| former.until == until).unwrap_or_else(|| Sleep {
+            until,
+            future: Mutex::new((self.sleep)(until.saturating_sub(now))),
+        })
     }
 }
 
 pub(super) struct Sleep {
-    pub(super) until: Duration,
+    until: Duration,
     /// Never locked. It makes the sleep `Sync`.
     future: Mutex<BoxedSleep>,
 }

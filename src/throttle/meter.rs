@@ -17,7 +17,7 @@ impl Meters {
     }
 
     /// Each rate takes over what was spent under the one most like it. Gives whether any changed.
-    pub(super) fn replace(&mut self, now: Duration, rates: &[Rate]) -> bool {
+    pub(super) fn replace(&mut self, rates: &[Rate]) -> bool {
         let rates = rates.iter().copied().filter(|rate| !rate.n_and_period().1.is_zero());
         if self.0.iter().map(|meter| meter.rate).eq(rates.clone()) {
             return false;
@@ -27,7 +27,7 @@ impl Meters {
                 |old: &&Meter| (old.period.abs_diff(rate.n_and_period().1), old.rate != rate);
             match self.0.iter().min_by_key(distance) {
                 Some(old) if old.rate == rate => old.clone(),
-                Some(old) => Meter::after(old, now, rate),
+                Some(old) => Meter::after(old, rate),
                 None => Meter::new(rate),
             }
         };
@@ -81,10 +81,14 @@ impl Meter {
         }
     }
 
-    fn after(old: &Self, now: Duration, rate: Rate) -> Self {
+    /// Judges what was spent under `old` as if `rate` had applied to it.
+    fn after(old: &Self, rate: Rate) -> Self {
         let mut new = Self::new(rate);
-        let owed = old.debt_at(now) as f64 / old.period.as_nanos() as f64;
-        (new.debt, new.charged_at) = ((owed * new.period.as_nanos() as f64) as u128, now);
+        let owed = old.debt as f64 / old.period.as_nanos() as f64;
+        // A large burst that was allowed then is no overdraft now.
+        let owed = owed.min(new.group as f64 + (owed - old.group as f64).max(0.0));
+        (new.debt, new.charged_at) =
+            ((owed * new.period.as_nanos() as f64) as u128, old.charged_at);
         new.in_group.take_over(&old.in_period);
         new.in_period.take_over(&old.in_period);
         new

@@ -229,8 +229,7 @@ impl Throttle {
 
     fn replace_rates(&self, rates: Vec<Rate>, which: fn(&mut Gate) -> &mut Meters) {
         self.update(|State { line, gate, .. }| {
-            let now = gate.now();
-            if which(gate).replace(now, &rates) {
+            if which(gate).replace(&rates) {
                 // The watchdog may now be far too late, and only a poll can set it again.
                 line.rouse();
             }

@@ -29,6 +29,8 @@ pub(super) struct State {
     /// When the watchdog rouses the line, in case its head is no longer polled.
     watched_until: Option<Duration>,
     watchdog: Option<Sleep>,
+    /// Its sleep has ended, or wants to be polled again.
+    watchdog_woke: bool,
     #[cfg(feature = "tracing")]
     was_held: bool,
 }
@@ -47,6 +49,7 @@ impl Shared {
             gate: Gate::new(),
             watched_until: None,
             watchdog: None,
+            watchdog_woke: false,
             #[cfg(feature = "tracing")]
             was_held: false,
         };
@@ -77,9 +80,8 @@ impl Shared {
         drop(guard);
 
         wakes.wake();
-        drop(old_watchdog);
         if let Some(until) = new_watchdog {
-            self.set_watchdog(now, until);
+            self.set_watchdog(now, until, old_watchdog);
         }
         #[cfg(feature = "tracing")]
         match (was_held, is_held) {
@@ -90,9 +92,9 @@ impl Shared {
         changed
     }
 
-    fn set_watchdog(self: &Arc<Self>, now: Duration, until: Duration) {
+    fn set_watchdog(self: &Arc<Self>, now: Duration, until: Duration, former: Option<Sleep>) {
         let waker = Waker::from(Arc::new(Watchdog { shared: Arc::downgrade(self), until }));
-        let mut sleep = self.clock.sleep(now, until);
+        let mut sleep = self.clock.sleep(now, until, former);
         if sleep.poll(&mut Context::from_waker(&waker)).is_ready() {
             return waker.wake();
         }
@@ -107,15 +109,15 @@ impl Shared {
 }
 
 impl State {
-    /// Gives the watchdog's sleep if it is to be dropped, and the end of one that is to begin.
+    /// Gives the watchdog's sleep if it is to be replaced, and the end of the one to poll.
     fn keep_watch(&mut self, origin: Origin) -> (Option<Sleep>, Option<Duration>) {
         let wanted = self.line.time_to_check(&self.gate);
-        match (wanted, self.watched_until) {
+        match (wanted, self.watched_until.filter(|_| !self.watchdog_woke)) {
             (Some(_), None) if origin == Origin::Anywhere => self.line.rouse(),
             (Some(_), Some(_)) if origin == Origin::Anywhere => {}
             (Some(wanted), Some(set)) if set <= wanted && wanted - set <= WATCHDOG_SLACK => {}
             _ => {
-                self.watched_until = wanted;
+                (self.watched_until, self.watchdog_woke) = (wanted, false);
                 return (self.watchdog.take(), wanted);
             }
         }
@@ -134,7 +136,8 @@ impl Wake for Watchdog {
     fn wake(self: Arc<Self>) {
         let Some(shared) = self.shared.upgrade() else { return };
         let mut state = shared.lock();
-        if state.watched_until.take_if(|until| *until == self.until).is_some() {
+        if state.watched_until == Some(self.until) {
+            state.watchdog_woke = true;
             state.line.rouse();
         }
         let wakes = mem::take(&mut state.line.wakes);
