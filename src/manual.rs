@@ -9,6 +9,9 @@ mod guide {}
 #[doc = include_str!("../docs/scheduler.md")]
 mod scheduler {}
 
+#[doc = include_str!("../docs/throttle.md")]
+mod throttle {}
+
 #[doc = include_str!("../docs/guarantees.md")]
 mod guarantees {}
 

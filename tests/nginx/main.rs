@@ -9,6 +9,8 @@ mod list;
 #[allow(dead_code, reason = "the loader's own tests use the rest")]
 mod loader;
 mod nginx;
+#[cfg(feature = "std")]
+mod throttle;
 
 const TASKS: usize = 600;
 const LIMIT: usize = 32;

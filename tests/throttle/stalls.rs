@@ -1,0 +1,88 @@
+//! Callers that wait, and are no longer polled.
+
+use crate::lab::*;
+use futures::StreamExt;
+use futures::future::join_all;
+use futures_settle::{IteratorExt, Rate};
+use tokio::join;
+use tokio::time::{sleep, timeout};
+
+/// A caller behind those that have stalled, which fails the test if it never starts.
+async fn live(lab: &Lab) {
+    timeout(ms(3_600_000), lab.work(&lab.api, 99, 0)).await.expect("it is stalled too");
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_keeps_a_place_and_no_more() {
+    let lab = Lab::new(2);
+    let running = [0, 1].map(|task| polled_once(lab.work(&lab.api, task, 100)));
+    let _stalled = polled_once(lab.work(&lab.api, 2, 0));
+    join!(join_all(running), live(&lab), live(&lab));
+    assert_eq!((lab.start_times(), lab.running_and_queued()), (vec![0, 0, 100, 100], (0, 1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_others_start_at_the_end_of_a_hold() {
+    let lab = Lab::new(4);
+    lab.api.hold_for(ms(1000));
+    let _stalled = [0, 1, 2].map(|task| polled_once(lab.work(&lab.api, task, 0)));
+    live(&lab).await;
+    assert_eq!(lab.starts(), [(99, 1000)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn any_number_are_passed_at_once_under_a_rate_and_keep_to_it_when_they_return() {
+    let lab = Lab::new(100);
+    lab.api.set_rates([Rate::per_second(1)]);
+    lab.work(&lab.api, 0, 0).await;
+    let stall = |task| polled_once(lab.work(&lab.api, task, 0));
+    let ahead = Vec::from_iter((1..50).map(stall));
+    let (_, behind) = join!(live(&lab), lab.at(1, async { stall(50) }));
+    assert_eq!(lab.starts(), [(0, 0), (99, 1040)]);
+
+    lab.at(100_000, join_all(ahead.into_iter().chain([behind]))).await;
+    assert_eq!(lab.start_times()[2..], Vec::from_iter((100..150).map(|second| second * 1000)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn faster_rates_reach_those_behind() {
+    let lab = Lab::new(4);
+    lab.api.set_rates([Rate::per_minute(1)]);
+    lab.work(&lab.api, 0, 0).await;
+    let _stalled = polled_once(lab.work(&lab.api, 1, 0));
+    join!(live(&lab), lab.at(500, async { lab.api.set_rates([Rate::per_second(1)]) }));
+    assert_eq!(lab.starts(), [(0, 0), (99, 1040)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn places_that_are_freed_outside_any_poll_reach_those_behind() {
+    let lab = Lab::new(2);
+    lab.api.set_rates([Rate::per_second(2).burst(2)]);
+    let running = [0, 1].map(|task| polled_once(lab.work(&lab.api, task, 5000)));
+    let _stalled = polled_once(lab.work(&lab.api, 2, 0));
+    let leaves = polled_once(lab.work(&lab.api, 3, 0));
+    join!(live(&lab), lab.at(100, async { drop((running, leaves)) }));
+    assert_eq!(lab.starts()[2], (99, 1040));
+}
+
+#[tokio::test(start_paused = true)]
+async fn impatient_callers_make_the_probe_that_one_leaves_unmade() {
+    let lab = Lab::new(4);
+    let call = || lab.call(&lab.api, 0, 500, down_until(1000));
+    assert_eq!(call().await, BUSY);
+    let _stalled = polled_once(lab.work(&lab.api, 1, 0));
+    let outcomes = join_all((10..20).map(|n| lab.at(n * 100, call()))).await;
+    assert_eq!(outcomes.last(), Some(&Ok(())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_whose_consumer_is_busy_leaves_the_rate_to_others() {
+    let lab = Lab::new(16);
+    lab.api.set_rates([Rate::per_second(10)]);
+    let batch = (0..100).map_task(|task| lab.attempt(task, 0, Ok(()))).settle_bounded(8);
+    let mut stream = Box::pin(batch.through(&lab.api).timer(sleep).into_stream());
+    stream.next().await;
+    join_all((0..3).map(|_| live(&lab))).await;
+    assert_eq!(lab.start_times(), [0, 140, 240, 340]);
+    assert_eq!(stream.count().await, 99);
+}
