@@ -5,6 +5,7 @@ mod support {
     pub mod case;
     pub mod kinds;
     pub mod peers;
+    pub mod runs;
     pub mod server;
     pub mod table;
 }
@@ -12,10 +13,11 @@ mod support {
 use futures_settle::{Backoff, IteratorExt};
 use std::ops::Range;
 use std::time::Duration;
-use support::case::{Case, PATIENCE, Results};
-use support::kinds::{KINDS, Kind};
+use support::case::{Case, PATIENCE};
+use support::kinds::KINDS;
 use support::peers::{PATIENT_RETRIES, USUAL_RETRIES, backon, governor, true_rate};
-use support::server::{Score, Server};
+use support::runs::Runs;
+use support::server::Server;
 use support::table::print_heading;
 use tokio::time::sleep;
 
@@ -41,7 +43,8 @@ async fn print_wait_out() {
     print_heading("wait_out", "Server | lost | requests | bound | time | bound");
     for kind in &KINDS {
         let runs =
-            Runs::of(kind, async |case, server, tasks| case.wait_out(server, tasks).await).await;
+            Runs::of(kind, SEEDS, async |case, server, tasks| case.wait_out(server, tasks).await)
+                .await;
         let [lost, requests, time] = runs.cells();
         let Kind { name, most_requests, most_time, .. } = kind;
         let most_time = if most_time.is_finite() { most_time.to_string() } else { String::new() };
@@ -65,13 +68,13 @@ async fn print_peers() {
             let client = async |case: &Case, server: &Server, tasks| {
                 backon(case, server, tasks, retries).await
             };
-            cells.extend(Runs::of(kind, client).await.cells());
+            cells.extend(Runs::of(kind, SEEDS, client).await.cells());
         }
         cells.extend(if (0..SEEDS).all(|seed| true_rate(&kind.draw(seed)).is_some()) {
             let client = async |case: &Case, server: &Server, tasks| {
                 governor(case, server, tasks, true_rate(case).unwrap()).await
             };
-            Runs::of(kind, client).await.cells()
+            Runs::of(kind, SEEDS, client).await.cells()
         } else {
             Default::default()
         });
@@ -104,7 +107,7 @@ async fn print_other_options() {
                     batch.retry_budget(10, 0.1).await
                 }
             };
-            cells.extend(Runs::of(kind, client).await.cells());
+            cells.extend(Runs::of(kind, SEEDS, client).await.cells());
         }
         println!("| {} | {} |", kind.name, cells.join(" | "));
     }
@@ -112,40 +115,4 @@ async fn print_other_options() {
         "\nBoth have {USUAL_RETRIES} retries and a jittered backoff from 1 s. The budget is \
          `retry_budget(10, 0.1)`, which gives tasks up to spare the server."
     );
-}
-
-/// How one client did on every seed of a kind.
-struct Runs(Vec<(Case, Score)>);
-
-impl Runs {
-    async fn of(
-        kind: &Kind,
-        client: impl AsyncFn(&Case, &Server, Range<usize>) -> Results,
-    ) -> Self {
-        let mut runs = Vec::new();
-        for case in (0..SEEDS).map(|seed| kind.draw(seed)) {
-            let score = case.score(async |server, tasks| client(&case, server, tasks).await).await;
-            runs.push((case, score));
-        }
-        Self(runs)
-    }
-
-    /// Lost, requests and time.
-    fn cells(&self) -> [String; 3] {
-        let lost: usize = self.0.iter().map(|(_, score)| score.lost).sum();
-        let tasks: usize = self.0.iter().map(|(case, _)| case.tasks).sum();
-        // Rounded up, so that only no loss at all reads as 0.
-        let percent = (lost * 10_000).div_ceil(tasks) as f64 / 100.0;
-        [
-            if lost == 0 { "0".into() } else { format!("{percent:.2}%") },
-            self.median_and_worst(|score| score.requests_a_task),
-            self.median_and_worst(|score| score.time_over_ideal),
-        ]
-    }
-
-    fn median_and_worst(&self, figure: fn(&Score) -> f64) -> String {
-        let mut figures: Vec<_> = self.0.iter().map(|(_, score)| figure(score)).collect();
-        figures.sort_by(f64::total_cmp);
-        format!("{:.2} ({:.2})", figures[figures.len() / 2], figures[figures.len() - 1])
-    }
 }

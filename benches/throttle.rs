@@ -32,7 +32,7 @@ use support::race::*;
 use support::runs::Runs;
 use support::server::{Refusal, Server};
 use support::table::print_heading;
-use throttle_net::{AdaptiveLimiter, Aimd, Retry, RetryAction};
+use throttle_net::{AdaptiveLimiter, Aimd, Jitter, Retry, RetryAction};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep};
@@ -137,7 +137,8 @@ fn print_threads() {
     const CALLS: usize = 30_000;
     print_heading("8 threads, 10,000 callers", "Call | ns | Over the stack");
     let runtime = Builder::new_multi_thread().worker_threads(8).enable_time().build().unwrap();
-    let times = race(CALLS, &mut Client::all().map(|client| client.crowd(&runtime, 10_000, CALLS)));
+    let times =
+        best_of(10, CALLS, &mut Client::all().map(|client| client.crowd(&runtime, 10_000, CALLS)));
     for (name, time) in CLIENTS.iter().zip(&times) {
         println!("| {name} | {time:.0} | {:.2}x |", time / times[2]);
     }
@@ -148,7 +149,8 @@ fn print_waiting() {
     print_heading("One thread", "Call | ns, 100 wait | ns, 100,000 wait | Ratio (target: 2x)");
     let runtime = one_thread();
     for (name, client) in CLIENTS.iter().zip(Client::all()) {
-        let mut contenders = [100 + LIMIT, 100_000].map(|n| client.clone().crowd(&runtime, n, CALLS));
+        let mut contenders =
+            [100 + LIMIT, 100_000].map(|n| client.clone().crowd(&runtime, n, CALLS));
         let times = best_of(5, CALLS, &mut contenders);
         println!("| {name} | {:.0} | {:.0} | {:.2}x |", times[0], times[1], times[1] / times[0]);
     }
@@ -165,19 +167,24 @@ async fn print_servers() {
             Runs::of(kind, SEEDS, through_throttle_net).await,
         ];
         let told = if true_rate(&kind.draw(0)).is_some() { " *" } else { "" };
-        println!("| {}{told} | {} |", kind.name, runs.map(|runs| runs.cells().join(" | ")).join(" | "));
+        println!(
+            "| {}{told} | {} |",
+            kind.name,
+            runs.map(|runs| runs.cells().join(" | ")).join(" | ")
+        );
     }
     println!(
         "\n{CALLERS} callers at a time share each client, on {SEEDS} seeds of the overload \
          benchmark's servers. In the rows with a star, the stack's governor is told the true rate. \
          throttle-net is told none, and uses its AIMD limiter. Both peers make up to \
-         {PATIENT_RETRIES} retries, with their default backoffs, and heed Retry-After."
+         {PATIENT_RETRIES} retries, with jittered delays from 1 s to 60 s, and heed Retry-After."
     );
 }
 
 async fn through_the_stack(case: &Case, server: &Server, tasks: Range<usize>) -> Results {
     let places = Semaphore::new(case.limit);
-    let on_virtual_clock = |quota| RateLimiter::direct_with_clock(quota, VirtualClock(Instant::now()));
+    let on_virtual_clock =
+        |quota| RateLimiter::direct_with_clock(quota, VirtualClock(Instant::now()));
     // `until_ready` would sleep on the real clock.
     let limiter = Mutex::new(true_rate(case).map(on_virtual_clock));
     let attempt = async |task| {
@@ -206,12 +213,20 @@ async fn through_throttle_net(case: &Case, server: &Server, tasks: Range<usize>)
     let attempt = async |task| {
         let permit = limiter.acquire().await;
         let outcome = case.call(server, task).await;
-        if outcome.is_ok() { permit.success() } else { permit.failure() }
+        if outcome.is_ok() {
+            permit.success()
+        } else {
+            permit.failure()
+        }
         outcome
     };
-    let action = |refusal: &Refusal| refusal.retry_after.map_or(RetryAction::Retry, RetryAction::RetryAfter);
+    let action =
+        |refusal: &Refusal| refusal.retry_after.map_or(RetryAction::Retry, RetryAction::RetryAfter);
     let call = async |task| {
-        let backoff = throttle_net::Backoff::default().with_seed(case.seed.wrapping_add(task as u64));
+        let backoff = throttle_net::Backoff::exponential(SECOND, 2.0)
+            .with_max(60 * SECOND)
+            .with_jitter(Jitter::Decorrelated)
+            .with_seed(case.seed.wrapping_add(task as u64));
         let retry = Retry::new(backoff).max_attempts(PATIENT_RETRIES as u32 + 1);
         retry.respect_retry_after(true).run(|| attempt(task), action).await
     };

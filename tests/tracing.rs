@@ -3,7 +3,7 @@
 //! This is a binary of its own, since `tracing` may disable a span for all threads if it first meets
 //! it on one that has no subscriber.
 
-use futures_settle::{Backoff, IteratorExt, TaskError, single};
+use futures_settle::{Backoff, IteratorExt, TaskError, Throttle, single};
 use std::future::{pending, ready};
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
@@ -136,4 +136,18 @@ async fn a_change_of_pace_is_an_event() {
     assert_ne!(changes(printed(FmtSpan::NONE, waits_out).await, "gap="), 0);
     assert_ne!(changes(printed(FmtSpan::NONE, batch().adaptive(|_| true)).await, "at_once="), 0);
     assert_eq!(changes(printed(FmtSpan::NONE, batch()).await, ""), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_throttles_hold_and_its_end_are_events() {
+    let api = Throttle::with_clock(4, tokio::time::Instant::now, sleep);
+    let mut replies = std::iter::repeat_n(BUSY, 10);
+    let calls = async {
+        api.hold_for(SECOND);
+        let call = single(|| ready(replies.next().unwrap_or(Ok(())))).retries(0);
+        call.wait_out(|_| true, 60 * SECOND).through(&api).timer(sleep).await.unwrap();
+    };
+    let lines = printed(FmtSpan::NONE, calls).await;
+    let holds = lines.iter().filter_map(|line| Some(line.split_once("throttle")?.1));
+    assert_eq!(Vec::from_iter(holds), [" holds", "'s hold ended"].repeat(2));
 }

@@ -72,7 +72,7 @@ where
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-struct VirtualClock(Instant);
+pub struct VirtualClock(pub Instant);
 
 impl Clock for VirtualClock {
     type Instant = Duration;

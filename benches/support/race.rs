@@ -8,8 +8,12 @@ pub type Contender<'a> = Box<dyn FnMut() + 'a>;
 /// Nanoseconds a unit for each contender: the best of 25 runs, since a shared machine only ever adds
 /// time. They take turns, so that drift hits all alike.
 pub fn race(units: usize, contenders: &mut [Contender<'_>]) -> Vec<f64> {
+    best_of(25, units, contenders)
+}
+
+pub fn best_of(runs: usize, units: usize, contenders: &mut [Contender<'_>]) -> Vec<f64> {
     let mut best = vec![f64::INFINITY; contenders.len()];
-    for _ in 0..25 {
+    for _ in 0..runs {
         for (run, best) in contenders.iter_mut().zip(&mut best) {
             let began = Instant::now();
             run();

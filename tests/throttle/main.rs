@@ -3,7 +3,7 @@
 #[path = "../../benches/support"]
 #[allow(dead_code, reason = "the benchmarks use the rest")]
 mod support {
-    //    pub mod callers;
+    pub mod callers;
     pub mod case;
     pub mod kinds;
     pub mod server;

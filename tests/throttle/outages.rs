@@ -132,6 +132,16 @@ async fn an_urgent_task_that_is_always_refused_settles_and_costs_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_server_that_refuses_every_nth_request_picks_on_no_task() {
+    for (nth, at_once) in (2..7).flat_map(|nth| [2, 3, 16].map(|at_once| (nth, at_once))) {
+        let lab = Lab::new(at_once);
+        let server = |_| if lab.starts().len() % nth == 0 { BUSY } else { Ok(()) };
+        let callers = (0..300).map_task(|task| lab.call(&lab.api, task, 60_000, server));
+        assert!(callers.try_all_bounded(16).await.is_ok(), "every {nth}th, {at_once} at once");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_task_that_is_always_refused_does_not_make_all_the_probes() {
     let lab = Lab::new(8);
     let urgent = lab.api.with_priority(1);

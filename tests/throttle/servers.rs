@@ -7,7 +7,8 @@ use crate::support::kinds::KINDS;
 async fn no_kind_of_server_costs_a_task() {
     for kind in &KINDS {
         for case in (0..2).map(|seed| kind.draw(seed)).filter(|case| case.batches.len() == 1) {
-            let score = case.score(async |server, tasks| through_a_throttle(&case, server, tasks).await);
+            let score =
+                case.score(async |server, tasks| through_a_throttle(&case, server, tasks).await);
             assert_eq!(score.await.lost, 0, "{}: {case:?}", kind.name);
         }
     }
