@@ -65,7 +65,9 @@ impl Wakes {
     }
 
     pub(super) fn wake(self) {
-        self.0.into_iter().chain(self.1).for_each(Waker::wake);
+        let Some(first) = self.0 else { return };
+        first.wake();
+        self.1.into_iter().for_each(Waker::wake);
     }
 }
 

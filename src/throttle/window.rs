@@ -34,9 +34,11 @@ impl Window {
 
     /// From when it holds no more than `cost`.
     pub(super) fn holds_at_most(&self, cost: u64) -> Duration {
+        if self.entries.front().is_none_or(|first| self.spent_from(first) <= cost) {
+            return Duration::ZERO;
+        }
         let must_expire = self.entries.partition_point(|entry| self.spent_from(entry) > cost);
-        let last = must_expire.checked_sub(1).map(|last| self.entries[last].0);
-        last.map_or(Duration::ZERO, |at| at.saturating_add(self.span))
+        self.entries[must_expire - 1].0.saturating_add(self.span)
     }
 
     pub(super) fn add(&mut self, now: Duration, cost: u64) {
