@@ -29,6 +29,7 @@
 //! | retry one call, or store a policy | [`single`], [`RetryPolicy`] |
 //! | spare a busy server | [`Batch::wait_out`] |
 //! | keep to a rate, or to a limit for each host | [`Batch::rate_limit`], [`Batch::limit_per_key`] |
+//! | share a server's limits, pace and outages among all callers | `Throttle` |
 //! | share one limit among many callers | [`Batch::with_permit`], `Scheduler` |
 //! | time out | [`Batch::attempt_timeout`], [`Batch::task_timeout`] |
 //! | stop, and resume later | [`Batch::stop_on`], [`Batch::with_items`], [`Partial`] |
@@ -48,9 +49,9 @@
 //!
 //! | Feature | Default | Gives |
 //! | --- | --- | --- |
-//! | `std` | yes | `Scheduler`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
+//! | `std` | yes | `Scheduler`, `Throttle`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
 //! | `async-io` | yes | the default timer, except on wasm; without it, delays, rates and timeouts need [`Batch::timer`] |
-//! | `tracing` | no | a span for each attempt, and events for retries, timeouts and changes of pace |
+//! | `tracing` | no | a span for each attempt, and events for retries, timeouts, holds and changes of pace |
 //! | `portable-atomic` | no | support for chips without compare-and-swap |
 //!
 //! Without `std` the crate is `no_std`, and needs `alloc`.

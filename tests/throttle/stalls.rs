@@ -3,13 +3,16 @@
 use crate::lab::*;
 use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
 use futures_settle::{IteratorExt, Rate};
 use tokio::join;
 use tokio::time::{sleep, timeout};
 
 /// A caller behind those that have stalled, which fails the test if it never starts.
 async fn live(lab: &Lab) {
-    timeout(ms(3_600_000), lab.work(&lab.api, 99, 0)).await.expect("it is stalled too");
+    // This polls it only when it is woken, whatever else the test's task does.
+    let mut caller = FuturesUnordered::from_iter([lab.work(&lab.api, 99, 0)]);
+    timeout(ms(60_000), caller.next()).await.expect("it is stalled too");
 }
 
 #[tokio::test(start_paused = true)]
