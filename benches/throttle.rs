@@ -78,7 +78,7 @@ impl Client {
     }
 
     async fn make_calls<F: Future>(self, calls: usize, work: impl Fn() -> F) {
-        let attempt = || async { io::Result::Ok(drop(black_box(work().await))) };
+        let attempt = || async { io::Result::Ok(black_box(work().await)) };
         for _ in 0..calls {
             let outcome = match &self {
                 Self::Bare(api) => single(attempt).through(api).await,

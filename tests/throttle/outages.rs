@@ -4,7 +4,7 @@ use crate::lab::*;
 use futures::future::join_all;
 use futures_settle::{IteratorExt, Rate, single};
 use tokio::join;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 const HOUR: u64 = 3_600_000;
 
@@ -112,7 +112,7 @@ async fn without_wait_out_an_error_tells_nothing_and_a_success_is_an_answer() {
 async fn a_probe_that_is_dropped_is_followed_by_another_at_once() {
     let lab = Lab::new(8);
     assert!(lab.call(&lab.api, 0, 10, |_| Err(Error::Busy(Some(1000)))).await.is_err());
-    let dropped = lab.at(1010, tokio::time::timeout(ms(1510), lab.work(&lab.api, 1, HOUR)));
+    let dropped = lab.at(1010, async { timeout(ms(500), lab.work(&lab.api, 1, HOUR)).await });
     assert!(join!(dropped, lab.at(1100, lab.work(&lab.api, 2, 0))).0.is_err());
     assert_eq!(lab.starts(), [(0, 0), (1, 1010), (2, 1510)]);
 }

@@ -40,10 +40,10 @@ async fn any_number_are_passed_at_once_under_a_rate_and_keep_to_it_when_they_ret
     lab.work(&lab.api, 0, 0).await;
     let stall = |task| polled_once(lab.work(&lab.api, task, 0));
     let ahead = Vec::from_iter((1..50).map(stall));
-    let (_, behind) = join!(live(&lab), lab.at(1, async { stall(50) }));
+    let (_, behind) = join!(live(&lab), lab.at(1, async { [stall(50)] }));
     assert_eq!(lab.starts(), [(0, 0), (99, 1040)]);
 
-    lab.at(100_000, join_all(ahead.into_iter().chain([behind]))).await;
+    lab.at(100_000, join_all(ahead.into_iter().chain(behind))).await;
     assert_eq!(lab.start_times()[2..], Vec::from_iter((100..150).map(|second| second * 1000)));
 }
 
