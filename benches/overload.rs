@@ -14,7 +14,7 @@ use futures_settle::{Backoff, IteratorExt};
 use std::ops::Range;
 use std::time::Duration;
 use support::case::{Case, PATIENCE};
-use support::kinds::KINDS;
+use support::kinds::{KINDS, Kind};
 use support::peers::{PATIENT_RETRIES, USUAL_RETRIES, backon, governor, true_rate};
 use support::runs::Runs;
 use support::server::Server;

@@ -75,6 +75,30 @@ impl Rate {
         Self { burst: if size == 0 { 1 } else { size }, is_bucket: true, ..self }
     }
 
+    #[cfg(feature = "std")]
+    pub(crate) fn n_and_period(&self) -> (u64, Duration) {
+        (self.n.into(), self.period)
+    }
+
+    pub(crate) fn is_bucket(&self) -> bool {
+        self.is_bucket
+    }
+
+    /// How much may start together: the burst, or a group if that is larger. The period must not be
+    /// zero.
+    pub(crate) fn group(&self) -> u64 {
+        let burst = u64::from(self.burst);
+        if self.is_bucket { burst } else { self.starts_a_sleep().clamp(burst, self.n.into()) }
+    }
+
+    /// How much of its `group` must be free for this cost to start.
+    pub(crate) fn needs(&self, group: u64, cost: u64) -> u64 {
+        // A group that the caller didn't ask for may be overdrawn, or costs that just fail to fit
+        // in it would halve the rate.
+        let may_overdraw = group > self.burst.into() && cost <= group;
+        if may_overdraw { 1 } else { cost.min(group) }
+    }
+
     /// The fewest starts whose spacings add up to a sleep. The period must not be zero.
     fn starts_a_sleep(&self) -> u64 {
         let starts =
@@ -83,7 +107,7 @@ impl Rate {
     }
 
     /// The time that `starts` spacings take, rounded up.
-    fn spacings(&self, starts: u64) -> Duration {
+    pub(crate) fn spacings(&self, starts: u64) -> Duration {
         from_nanos(self.period.as_nanos().saturating_mul(starts.into()).div_ceil(self.n.into()))
     }
 }
@@ -153,12 +177,11 @@ impl Lender {
         if rate.period.is_zero() {
             return None;
         }
-        let (n, burst) = (u64::from(rate.n), u64::from(rate.burst));
-        let group = if rate.is_bucket { burst } else { rate.starts_a_sleep().clamp(burst, n) };
+        let (n, group) = (u64::from(rate.n), rate.group());
         Some(Self {
             rate,
             group,
-            counts_period: !rate.is_bucket && (weighted || n % group != 0),
+            counts_period: !rate.is_bucket() && (weighted || n % group != 0),
             of_burst: Account::default(),
             of_period: Account::default(),
         })
@@ -166,10 +189,7 @@ impl Lender {
 
     pub(super) fn allows(&self, cost: u32) -> bool {
         let (cost, n) = (u64::from(cost), u64::from(self.rate.n));
-        // A group that the caller didn't ask for may be overdrawn, or costs that just fail to fit
-        // in it would halve the rate.
-        let may_overdraw = self.group > self.rate.burst.into() && cost <= self.group;
-        let needs = if may_overdraw { 1 } else { cost.min(self.group) };
+        let needs = self.rate.needs(self.group, cost);
         cost == 0
             || self.of_burst.lent + needs <= self.group && self.of_period.lent + cost.min(n) <= n
     }
@@ -183,7 +203,7 @@ impl Lender {
 
     /// Begins the sleeps that pay back what has been lent. Call it after `repay` too.
     pub(super) fn bill(&mut self, mut sleep: impl FnMut(Duration, Loan)) {
-        if self.rate.is_bucket {
+        if self.rate.is_bucket() {
             // At most half, so that the other half can be spent while this one comes back.
             let step = self.rate.starts_a_sleep().min(self.group.div_ceil(2));
             if let Some(lent) = self.of_burst.bill_in_steps(step) {
@@ -207,29 +227,5 @@ impl Lender {
     /// Whether it is as it was when new.
     pub(super) fn is_idle(&self) -> bool {
         self.of_burst.lent == 0 && self.of_period.lent == 0
-    }
-}
-
-/// What a rate allows, for whoever keeps to it. The period must not be zero.
-#[cfg(feature = "std")]
-impl Rate {
-    pub(crate) fn n_and_period(&self) -> (u64, Duration) {
-        (self.n.into(), self.period)
-    }
-
-    pub(crate) fn is_bucket(&self) -> bool {
-        self.is_bucket
-    }
-
-    /// How much may start together: the burst, or a group if that is larger.
-    pub(crate) fn group(&self) -> u64 {
-        let burst = u64::from(self.burst);
-        if self.is_bucket { burst } else { self.starts_a_sleep().clamp(burst, self.n.into()) }
-    }
-
-    /// How much of the `group` must be free for this cost to start.
-    pub(crate) fn needs(&self, group: u64, cost: u64) -> u64 {
-        let may_overdraw = group > self.burst.into() && cost <= group;
-        if may_overdraw { 1 } else { cost.min(group) }
     }
 }

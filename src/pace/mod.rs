@@ -51,6 +51,7 @@ impl History {
     }
 
     /// How often it was refused while others were answered.
+    #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "a batch knows whom it holds"))]
     pub(crate) fn strikes(&self) -> u8 {
         self.strikes
     }
@@ -81,7 +82,7 @@ impl Pace {
     }
 
     /// Holds nothing back until the first refusal. Probes are at most `longest_wait` apart.
-    #[cfg_attr(not(test), allow(dead_code, reason = "a batch is always cautious"))]
+    #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "a batch is always cautious"))]
     pub(crate) fn trusting(longest_wait: Duration) -> Self {
         Self::new(usize::MAX, longest_wait)
     }
@@ -199,7 +200,7 @@ impl Pace {
     }
 
     /// The attempt was dropped or panicked, which says nothing of the server.
-    #[cfg_attr(not(test), allow(dead_code, reason = "a batch sees every attempt end"))]
+    #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "a batch sees every attempt end"))]
     pub(crate) fn abandoned(&mut self, task: &History) {
         self.traffic.abandoned(task);
         self.breaker.attempt_ended(task.serial);
@@ -225,13 +226,16 @@ impl Pace {
         self.controller.forget_holds();
     }
 
-    #[cfg_attr(not(test), allow(dead_code, reason = "a batch counts its patience in sleeps"))]
+    #[cfg_attr(
+        not(feature = "std"),
+        allow(dead_code, reason = "a batch counts its patience in sleeps")
+    )]
     pub(crate) fn outage(&self) -> Option<Outage> {
         self.breaker.outage
     }
 
     /// When the last of the server's delays ends. It may be in the past.
-    #[cfg_attr(not(test), allow(dead_code, reason = "a batch sleeps out each delay"))]
+    #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "a batch sleeps out each delay"))]
     pub(crate) fn delay_ends(&self) -> Duration {
         self.breaker.delay_ends
     }

@@ -14,6 +14,22 @@ const LULLS: [u8; 11] = [0, 0, 2, 0, 4, 0, 12, 0, 32, 0, 96];
 const UNLUCKY: usize = 2;
 /// A task that is answered after so many was starved. With fewer, chance would cut the pace.
 const STARVED: usize = 4;
+/// The fewest starts between tasks with several strikes. With fewer they would fill the pace, and
+/// hide what the server does with the others. With more they would wait longer.
+const SPACING: u8 = 3;
+/// Turns are given out at most so many starts ahead: keeping many such tasks apart, against letting
+/// them pile up.
+const FURTHEST: u64 = 10;
+
+impl History {
+    /// The count of starts from which this refused task goes before others, given the `last` such
+    /// turn of any task.
+    pub(crate) fn turn(&self, last: u64, starts: u64) -> u64 {
+        // Uneven steps, so that a server that refuses every third request can't pick on one task.
+        let step = u64::from(SPACING + self.strikes % SPACING);
+        if self.strikes > 1 { last.clamp(starts, starts + FURTHEST) + step } else { starts }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Strikes {

@@ -133,7 +133,7 @@ impl Gate {
     pub(super) fn refused(&mut self, request: &mut Request, delay: Duration) -> bool {
         self.patience_from = self.end_of(Duration::ZERO);
         let goes_on = self.pace.refused(self.now, &mut request.history, delay);
-        request.turn = turn(&request.history, self.last_turn, self.pace.starts());
+        request.turn = request.history.turn(self.last_turn, self.pace.starts());
         self.last_turn = self.last_turn.max(request.turn);
         let tried = self.pace.outage().and_then(|it| it.last_tried.checked_sub(self.patience_from));
         self.outlasted = self.outlasted.max(tried);
@@ -159,9 +159,4 @@ impl Gate {
     pub(super) fn refused_for(&self) -> Option<Duration> {
         self.pace.outage().map(|outage| self.now - outage.since)
     }
-}
-
-fn turn(task: &History, last: u64, starts: u64) -> u64 {
-    let step = u64::from(3 + task.strikes() % 3);
-    if task.strikes() > 1 { last.clamp(starts, starts + 10) + step } else { starts }
 }

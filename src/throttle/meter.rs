@@ -67,8 +67,6 @@ struct Meter {
 impl Meter {
     fn new(rate: Rate) -> Self {
         let ((n, period), group) = (rate.n_and_period(), rate.group());
-        let group_lasts =
-            from_nanos(period.as_nanos().saturating_mul(group.into()).div_ceil(n.into()));
         Self {
             rate,
             n,
@@ -76,7 +74,7 @@ impl Meter {
             group,
             debt: 0,
             charged_at: Duration::ZERO,
-            in_group: Window::new(group_lasts, group),
+            in_group: Window::new(rate.spacings(group), group),
             in_period: Window::new(period, n.max(group)),
         }
     }

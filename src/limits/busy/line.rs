@@ -3,13 +3,6 @@
 use crate::pace::History;
 use alloc::collections::BTreeMap;
 
-/// The fewest starts between tasks with several strikes. With fewer they would fill the pace, and
-/// hide what the server does with the others. With more they would wait longer.
-const SPACING: u8 = 3;
-/// Turns are given out at most so many starts ahead: keeping many such tasks apart, against letting
-/// them pile up.
-const FURTHEST: u64 = 10;
-
 /// What is kept for each task.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Record {
@@ -24,11 +17,7 @@ pub(super) struct Line(BTreeMap<(u64, u64), (usize, Record)>);
 impl Line {
     pub(super) fn join(&mut self, task: usize, record: &mut Record, starts: u64) {
         let last = self.0.keys().next_back().map_or(0, |&(turn, _)| turn);
-        let strikes = record.history.strikes();
-        // Uneven steps, so that a server that refuses every third request can't pick on one task.
-        let step = u64::from(SPACING + strikes % SPACING);
-        record.turn =
-            if strikes > 1 { last.clamp(starts, starts + FURTHEST) + step } else { starts };
+        record.turn = record.history.turn(last, starts);
         self.0.insert((record.turn, record.history.serial()), (task, *record));
     }
 
