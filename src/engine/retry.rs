@@ -176,9 +176,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 
     /// Whether a retry that could start in its slot at once lets the others go first.
     #[inline]
-    pub(super) fn stands_aside(&mut self, seat: &Seat<P>) -> bool {
-        let stands_aside =
-            matches!(seat.phase, Phase::Ready) && seat.task.attempts % ATTEMPTS_IN_A_ROW == 0;
+    pub(super) fn stands_aside(&mut self, task: &Task<P>) -> bool {
+        let stands_aside = task.attempts % ATTEMPTS_IN_A_ROW == 0;
         if stands_aside && self.can_take() {
             self.budget.leave_one_step();
         }

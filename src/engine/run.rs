@@ -53,13 +53,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         waker: &Waker,
     ) -> Left {
         loop {
-            if let Some(result) = ended.take() {
-                self.conclude(slot, result, waker);
-                if P::Retries::ON && !Self::GATED && self.stands_aside(slot.tag) {
-                    return Left::StandingAside;
-                }
-            }
-            match slot.tag.phase {
+            let phase = match ended.take() {
+                Some(result) => match self.conclude(slot, result, waker) {
+                    Phase::Ready if self.stands_aside(&slot.tag.task) => {
+                        return Left::StandingAside;
+                    }
+                    phase => phase,
+                },
+                None => slot.tag.phase,
+            };
+            match phase {
                 Phase::Gone => {
                     let Some(admitted) = self.admit(work, waker) else { return Left::Vacant };
                     self.seat(slot, admitted, work, waker);
@@ -115,7 +118,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if P::Retries::ON {
             *task.last_error = None;
         }
-        task.attempts = task.attempts.saturating_add(1);
+        task.attempts = if P::Retries::ON { task.attempts.saturating_add(1) } else { 1 };
         seat.span = trace::attempt(task.index, task.attempts);
         seat.phase = Phase::Running { was_woken: false };
         let work = if Stores::<P>::ON { &mut *task.work } else { work };
@@ -167,14 +170,15 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         dropped
     }
 
-    /// Drops the attempt that gave `result`, and settles its task unless that goes on.
+    /// Drops the attempt that gave `result`, and settles its task unless that goes on. Gives the
+    /// slot's new phase.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn conclude(
         &mut self,
         slot: &mut SlotOf<'_, P>,
         mut result: ResultOf<P>,
         waker: &Waker,
-    ) {
+    ) -> Phase {
         if let Err(panicked) = self.drop_attempt(slot, waker) {
             result = Err(panicked);
         }
@@ -185,11 +189,12 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         match result {
             Ok(_) => self.answered(&mut seat.task, true, false, waker),
             Err(error) => {
-                let Some(last) = self.failed(seat, error, &span, waker) else { return };
+                let Some(last) = self.failed(seat, error, &span, waker) else { return seat.phase };
                 (result, cut_short) = (Err(last.error), last.cut_short);
             }
         }
         self.settle(&mut seat.task, result, cut_short, waker);
+        Phase::Gone
     }
 
     /// Ends the wait of a task in its slot, as `end_wait` does.

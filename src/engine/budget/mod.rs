@@ -114,9 +114,11 @@ impl Budget {
     #[inline]
     pub(super) fn may_serve(&mut self) -> bool {
         let by_nested = nesting::served().wrapping_sub(self.served_by_others_before);
-        let may = self.served.saturating_add(by_nested) < PASS;
-        self.yields_after_round |= !may;
-        may
+        if self.served.saturating_add(by_nested) < PASS {
+            return true;
+        }
+        self.yields_after_round = true;
+        false
     }
 
     #[inline]
