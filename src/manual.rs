@@ -15,6 +15,9 @@ mod throttle {}
 #[doc = include_str!("../docs/guarantees.md")]
 mod guarantees {}
 
+#[doc = include_str!("../docs/embedded.md")]
+mod embedded {}
+
 #[doc = include_str!("../docs/coming-from-rust.md")]
 mod coming_from_rust {}
 
