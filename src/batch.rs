@@ -32,6 +32,7 @@ pin_project! {
     /// | --- | --- |
     /// | `settle_bounded` | `Vec<Result<T, E>>`, or a [`Partial<T, E>`](crate::Partial) if it can end early |
     /// | the same, with `with_items` | `(Item, T)` in place of `T`, and `(Item, E)` in place of `E` |
+    /// | the same, after [`try_map_task`](crate::IteratorExt::try_map_task) | `(Option<Item>, E)` in place of `E` |
     /// | `try_all_bounded` | `Result<Vec<T>, E>` |
     /// | `join_bounded` | `Vec<T>` |
     /// | `single` | `Result<T, E>` |
@@ -42,10 +43,11 @@ pin_project! {
     /// | --- | --- |
     /// | [retry](#retry) | [`retries`](Self::retries), [`backoff`](Self::backoff), [`retry_if`](Self::retry_if), [`retry_after`](Self::retry_after), [`retry_budget`](Self::retry_budget), [`retry_with`](Self::retry_with), [`on_retry`](Self::on_retry) |
     /// | [spare a busy server](#spare-a-busy-server) | [`wait_out`](Self::wait_out), [`adaptive`](Self::adaptive) |
-    /// | [keep to known limits](#keep-to-known-limits) | [`rate_limit`](Self::rate_limit), [`rate_limit_by`](Self::rate_limit_by), [`limit_per_key`](Self::limit_per_key), [`rate_limit_per_key`](Self::rate_limit_per_key), [`backlog`](Self::backlog), [`with_permit`](Self::with_permit) |
+    /// | [keep to known limits](#keep-to-known-limits) | [`rate_limit`](Self::rate_limit), [`rate_limit_by`](Self::rate_limit_by), [`limit_per_key`](Self::limit_per_key), [`rate_limit_per_key`](Self::rate_limit_per_key), [`backlog`](Self::backlog), [`with_permit`](Self::with_permit); for a token bucket, [`Rate::bucket`](crate::Rate::bucket) |
+    /// | share a server with other callers | `through`, `through_by`, which need `std` |
     /// | [bound a task](#bound-a-task) | [`attempt_timeout`](Self::attempt_timeout), [`task_timeout`](Self::task_timeout), `catch_panics`, [`timer`](Self::timer) |
-    /// | [end early](#end-early) | [`stop_on`](Self::stop_on), [`stop_after_failures`](Self::stop_after_failures), [`cancel_on`](Self::cancel_on) |
-    /// | [order, watch and take the results](#order-watch-and-take-the-results) | [`with_items`](Self::with_items), [`on_progress`](Self::on_progress), [`priority_by`](Self::priority_by), [`into_stream`](Self::into_stream), [`into_ordered_stream`](Self::into_ordered_stream) |
+    /// | [end early](#end-early) | [`stop_on`](Self::stop_on), [`stop_after_failures`](Self::stop_after_failures), [`stop_after_consecutive_failures`](Self::stop_after_consecutive_failures), [`cancel_on`](Self::cancel_on) |
+    /// | [order, watch and take the results](#order-watch-and-take-the-results) | [`with_items`](Self::with_items), [`on_progress`](Self::on_progress), [`priority_by`](Self::priority_by), [`into_stream`](Self::into_stream), [`into_ordered_stream`](Self::into_ordered_stream), and after those [`into_boxed`](crate::BatchStream::into_boxed) |
     ///
     /// In their signatures, `P::Error` is your tasks' error type, and `Batch<impl Like<RetryIf<P, F>>>`
     /// is this batch with `retry_if`. A bound such as `P::Retries: HasRetries` is a rule that the

@@ -25,15 +25,17 @@
 //! | To | See |
 //! | --- | --- |
 //! | run the items of an iterator or a stream | [`IteratorExt`], [`TaskStreamExt`] |
+//! | read an input that can fail | [`IteratorExt::try_map_task`], [`TaskStreamExt::try_map_task`] |
 //! | retry | [`Batch::retries`], [`Backoff`] |
 //! | retry one call, or store a policy | [`single`], [`RetryPolicy`] |
 //! | spare a busy server | [`Batch::wait_out`] |
-//! | keep to a rate, or to a limit for each host | [`Batch::rate_limit`], [`Batch::limit_per_key`] |
-//! | share a server's limits, pace and outages among all callers | `Throttle` |
+//! | keep to a rate, or to a limit for each host | [`Batch::rate_limit`], [`Rate::bucket`], [`Batch::limit_per_key`] |
+//! | share a server's limits, pace and outages among all callers | `Throttle`, with [`through` or `through_by`](Batch#options) |
 //! | share one limit among many callers | [`Batch::with_permit`], `Scheduler` |
 //! | time out | [`Batch::attempt_timeout`], [`Batch::task_timeout`] |
-//! | stop, and resume later | [`Batch::stop_on`], [`Batch::with_items`], [`Partial`] |
+//! | stop, and resume later | [`Batch::stop_on`], [`Batch::stop_after_consecutive_failures`], [`Batch::with_items`], [`Partial`] |
 //! | handle results as they come | [`Batch::into_stream`], [`Batch::into_ordered_stream`] |
+//! | return a stream of results, or keep it in a field | [`BatchStream::into_boxed`] |
 //! | report all failures as one error | [`ResultsExt`] |
 //! | run tasks without a chain | [`compose`] |
 //!
@@ -49,12 +51,13 @@
 //!
 //! | Feature | Default | Gives |
 //! | --- | --- | --- |
-//! | `std` | yes | `Scheduler`, `Throttle`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
+//! | `std` | yes | `Scheduler`, `Throttle`, `through`, `through_by`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
 //! | `async-io` | yes | the default timer, except on wasm; without it, delays, rates and timeouts need [`Batch::timer`] |
 //! | `tracing` | no | a span for each attempt, and events for retries, timeouts, holds and changes of pace |
 //! | `portable-atomic` | no | support for chips without compare-and-swap |
 //!
-//! Without `std` the crate is `no_std`, and needs `alloc`.
+//! Without `std` the crate is `no_std`, and needs `alloc`. `docs/embedded.md` has what firmware
+//! and wasm must know.
 
 #![no_std]
 #![forbid(unsafe_code)]
