@@ -10,9 +10,11 @@ use backon::{BackoffBuilder, ConstantBuilder, ExponentialBuilder, Retryable};
 use futures::channel::oneshot;
 use futures::{FutureExt, StreamExt, TryStreamExt, future, stream};
 use futures_buffered::BufferedStreamExt;
-use futures_settle::{Backoff, IteratorExt};
+use futures_settle::{Backoff, IteratorExt, Rate};
+use governor::{Quota, RateLimiter, clock::FakeRelativeClock};
 use std::cell::Cell;
 use std::future::{poll_fn, ready};
+use std::num::NonZeroU32;
 use std::pin::pin;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
@@ -212,6 +214,30 @@ async fn a_task_keeps_its_slot_during_a_backoff_with_either() {
 
     let ours = (0..6).map(|_| fail).settle_bounded(2).retries(1);
     assert_eq!(seconds_taken(ours.backoff(Backoff::constant(SECOND)).timer(sleep)).await, 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quota_of_governor_is_a_bucket() {
+    let clock = FakeRelativeClock::default();
+    let quota = Quota::per_second(NonZeroU32::new(10).unwrap());
+    let limiter = RateLimiter::direct_with_clock(quota, clock.clone());
+    let mut theirs = 0;
+    for _ in 0..1000 {
+        while limiter.check().is_ok() {
+            theirs += 1;
+        }
+        clock.advance(Duration::from_millis(1));
+    }
+    assert_eq!(theirs, 19);
+
+    let in_first_second = async |rate: Rate| {
+        let start = Instant::now();
+        let tasks = (0..30).map(|_| async { start.elapsed() });
+        let starts = tasks.join_bounded(30).rate_limit(rate).timer(sleep).await;
+        starts.into_iter().filter(|at| *at < SECOND).count()
+    };
+    assert_eq!(in_first_second(Rate::per_second(10).bucket(10)).await, 19);
+    assert_eq!(in_first_second(Rate::per_second(10)).await, 10);
 }
 
 /// Drops the handle of a task that waits for a message, and says whether it still answers.
