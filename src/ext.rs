@@ -257,6 +257,9 @@ pub trait TaskStreamExt: Stream + Sized {
 
     /// Like [`IteratorExt::try_map_task`].
     ///
+    /// The error of `try_chunks` holds the rows that came before it in its chunk. Take those out
+    /// before you convert it, or they are lost.
+    ///
     /// ```
     /// # use futures::{StreamExt, stream};
     /// # use futures_settle::TaskStreamExt;

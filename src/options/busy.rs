@@ -26,7 +26,7 @@ impl<P: Chain> Batch<P> {
     /// slow, add an [`attempt_timeout`](Self::attempt_timeout) and **have `is_busy` accept
     /// `TimedOut`**.
     ///
-    /// A long outage fails tasks as fast as they are refused. Those are not
+    /// A long outage fails tasks as fast as they are refused. Without a throttle, those are not
     /// [`cut_short`](crate::Settled::cut_short): to resume them, ask `is_busy` of their errors.
     /// [`stop_after_failures`](Self::stop_after_failures) keeps the rest in the input.
     ///

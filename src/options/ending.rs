@@ -5,8 +5,8 @@ use core::num::NonZeroUsize;
 
 /// # End early
 ///
-/// Those whose names begin with `stop` are the *stop options*. Beside `wait_out` or an option that
-/// keeps to known limits, they need an error type that is `From<Interrupted>`.
+/// Those whose names begin with `stop` are the *stop options*. Beside `wait_out`, a throttle or an
+/// option that keeps to known limits, they need an error type that is `From<Interrupted>`.
 impl<P: Chain> Batch<P> {
     /// Starts no further attempt once `signal` completes. For `settle_bounded`, which then gives a
     /// [`Partial`](crate::Partial).

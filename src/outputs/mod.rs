@@ -37,7 +37,8 @@ pub struct Settled<T, E> {
     /// The result of the last attempt, or the reason why it has none.
     pub result: Result<T, E>,
     /// Whether the batch ended the task while it might yet have succeeded: a cancel dropped it, it
-    /// never started, or a stop or an empty budget denied it a retry. A timeout is not that.
+    /// never started, it gave up at a throttle, or a stop or an empty budget denied it a retry. A
+    /// timeout is not that.
     pub cut_short: bool,
 }
 
