@@ -153,10 +153,3 @@ impl Backoff {
         whole.saturating_sub(less)
     }
 }
-
-/// Saturates.
-pub(crate) fn from_nanos(nanos: u128) -> Duration {
-    const SECOND: u128 = 1_000_000_000;
-    u64::try_from(nanos / SECOND)
-        .map_or(Duration::MAX, |seconds| Duration::new(seconds, (nanos % SECOND) as u32))
-}

@@ -1,7 +1,7 @@
 //! The tasks that share a key, and the limits that they share. A batch without keys has one.
 
 use super::InLine;
-use super::busy::{Turn, WaitsOut};
+use super::busy::{Starter, WaitsOut};
 use super::rate::Lender;
 use alloc::boxed::Box;
 use alloc::collections::{BinaryHeap, VecDeque};
@@ -37,8 +37,8 @@ impl Key {
         let retry = self.retries.peek().map(|&Reverse(task)| First { is_new: false, task });
         let new = self.new.front().map(|&task| First { is_new: true, task });
         let other = retry.or(new.filter(|_| self.places > 0));
-        match self.busy.as_ref().map_or(Some(Turn::Other), |busy| busy.next(other.is_some()))? {
-            Turn::Refused(task) if self.places > 0 => {
+        match self.busy.as_ref().map_or(Some(Starter::Other), |busy| busy.next(other.is_some()))? {
+            Starter::Refused(task) if self.places > 0 => {
                 Some(First { is_new: false, task: in_line(task) })
             }
             // The places may all be held by retries, which must then go first.

@@ -1,7 +1,6 @@
 //! Rates. With no clock, a rate is kept by lending: a start borrows from an allowance, and a sleep
 //! pays it back. A late timer can then only slow the batch down.
 
-use crate::backoff::from_nanos;
 use core::mem;
 use core::time::Duration;
 
@@ -110,6 +109,13 @@ impl Rate {
     pub(crate) fn spacings(&self, starts: u64) -> Duration {
         from_nanos(self.period.as_nanos().saturating_mul(starts.into()).div_ceil(self.n.into()))
     }
+}
+
+/// Saturates.
+pub(crate) fn from_nanos(nanos: u128) -> Duration {
+    const SECOND: u128 = 1_000_000_000;
+    u64::try_from(nanos / SECOND)
+        .map_or(Duration::MAX, |seconds| Duration::new(seconds, (nanos % SECOND) as u32))
 }
 
 /// What a sleep pays back.

@@ -1,4 +1,4 @@
-//! One task's dealings with a throttle. Dropping it, at any stage, passes its place on.
+//! One task's dealings with a throttle. Dropping it, at any point, passes its place on.
 
 use super::Throttle;
 use super::clock::{NEVER, Sleep};
@@ -16,7 +16,7 @@ use core::time::Duration;
 pub(crate) struct GaveUp;
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum Position {
     Outside,
     /// Not in line, but it will join at its former place.
     Refused(Place),
@@ -28,7 +28,7 @@ pub(crate) struct Caller {
     throttle: Throttle,
     patience: Option<Duration>,
     request: Request,
-    stage: Stage,
+    position: Position,
     /// Only while it is first in line, and waits for the gate.
     sleep: Option<Sleep>,
 }
@@ -37,46 +37,46 @@ impl Caller {
     /// `patience` is `Some` under `wait_out`. This allocates nothing and takes no lock.
     pub(crate) fn new(throttle: Throttle, patience: Option<Duration>) -> Self {
         let request = Request { cost: throttle.cost, history: History::default(), turn: 0 };
-        Self { throttle, patience, request, stage: Stage::Outside, sleep: None }
+        Self { throttle, patience, request, position: Position::Outside, sleep: None }
     }
 
     /// Asks for a turn for the next attempt, and joins the line if need be. On `Ok` it holds a place
     /// and has been charged, so the attempt must start at once.
     pub(crate) fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), GaveUp>> {
         let (shared, mut waker) = (&self.throttle.shared, Some(cx.waker().clone()));
-        let (turn, _former_waker) = shared.update(Origin::Poll, |state| {
+        let (verdict, _former_waker) = shared.update(Origin::Poll, |state| {
             let State { line, gate, .. } = state;
-            let (place, former_waker) = match self.stage {
-                Stage::Outside => (line.next_place(self.throttle.priority), None),
-                Stage::Refused(place) => (place, None),
-                Stage::InLine(place) => {
+            let (place, former_waker) = match self.position {
+                Position::Outside => (line.next_place(self.throttle.priority), None),
+                Position::Refused(place) => (place, None),
+                Position::InLine(place) => {
                     (place, line.leave(place, self.request.turn, self.patience))
                 }
-                Stage::Running(_) => return (Turn::Starts, None),
+                Position::Running(_) => return (Verdict::Starts, None),
             };
             let ticket = Ticket { place, patience: self.patience, request: self.request };
-            let (stage, turn) = match line.try_start(&ticket, gate) {
+            let (position, verdict) = match line.try_start(&ticket, gate) {
                 Ok(()) => {
                     gate.started(&mut self.request);
-                    (Stage::Running(place), Turn::Starts)
+                    (Position::Running(place), Verdict::Starts)
                 }
                 Err(_) if self.patience.is_some_and(|patience| gate.is_beyond(patience)) => {
-                    (Stage::Outside, Turn::GivesUp)
+                    (Position::Outside, Verdict::GivesUp)
                 }
                 Err(until) => {
                     line.join(ticket, gate, until, waker.take());
-                    (Stage::InLine(place), Turn::Waits { now: gate.now(), until })
+                    (Position::InLine(place), Verdict::Waits { now: gate.now(), until })
                 }
             };
-            self.stage = stage;
-            (turn, former_waker)
+            self.position = position;
+            (verdict, former_waker)
         });
         let sleep = self.sleep.take();
-        match turn {
-            Turn::Starts => Poll::Ready(Ok(())),
-            Turn::GivesUp => Poll::Ready(Err(GaveUp)),
-            Turn::Waits { until: NEVER, .. } => Poll::Pending,
-            Turn::Waits { now, until } => {
+        match verdict {
+            Verdict::Starts => Poll::Ready(Ok(())),
+            Verdict::GivesUp => Poll::Ready(Err(GaveUp)),
+            Verdict::Waits { until: NEVER, .. } => Poll::Pending,
+            Verdict::Waits { now, until } => {
                 let mut sleep = shared.clock.sleep(now, until, sleep);
                 match sleep.poll(cx) {
                     Poll::Ready(()) => cx.waker().wake_by_ref(),
@@ -89,9 +89,9 @@ impl Caller {
 
     /// The attempt ended with an answer. Frees the place. Call it in a poll, since it may sleep.
     pub(crate) fn answered(&mut self) {
-        debug_assert!(matches!(self.stage, Stage::Running(_)));
+        debug_assert!(matches!(self.position, Position::Running(_)));
         self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
-            self.stage = Stage::Outside;
+            self.position = Position::Outside;
             line.free_place();
             gate.answered(&mut self.request.history);
         });
@@ -100,9 +100,11 @@ impl Caller {
     /// The attempt was refused, with the server's delay if it gave one. Frees the place. Call it in
     /// a poll too.
     pub(crate) fn refused(&mut self, delay: Option<Duration>) -> Refused {
-        let Stage::Running(place) = self.stage else { unreachable!("no attempt was running") };
+        let Position::Running(place) = self.position else {
+            unreachable!("no attempt was running")
+        };
         self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
-            self.stage = Stage::Refused(place);
+            self.position = Position::Refused(place);
             line.free_place();
             if !gate.refused(&mut self.request, delay.unwrap_or_default()) {
                 Refused::ForGood
@@ -117,13 +119,14 @@ impl Caller {
     /// Frees the place or leaves the line, and tells the throttle nothing. It may be called at any
     /// stage, and `poll_turn` may follow.
     pub(crate) fn release(&mut self) {
-        if matches!(self.stage, Stage::Outside | Stage::Refused(_)) {
-            self.stage = Stage::Outside;
+        if matches!(self.position, Position::Outside | Position::Refused(_)) {
+            self.position = Position::Outside;
             return;
         }
         let _waker =
             self.throttle.shared.update(Origin::Anywhere, |State { line, gate, .. }| {
-                if let Stage::InLine(place) = mem::replace(&mut self.stage, Stage::Outside) {
+                if let Position::InLine(place) = mem::replace(&mut self.position, Position::Outside)
+                {
                     return line.leave(place, self.request.turn, self.patience);
                 }
                 line.free_place();
@@ -140,7 +143,7 @@ impl Drop for Caller {
     }
 }
 
-enum Turn {
+enum Verdict {
     Starts,
     GivesUp,
     Waits { now: Duration, until: Duration },

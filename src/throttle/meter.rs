@@ -2,8 +2,7 @@
 //! nor carried over to another rate. [`Rate`] says what both must allow.
 
 use super::window::Window;
-use crate::backoff::from_nanos;
-use crate::limits::Rate;
+use crate::limits::{Rate, from_nanos};
 use alloc::vec::Vec;
 use core::time::Duration;
 

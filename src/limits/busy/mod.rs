@@ -27,7 +27,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const TICKS_IN_A_LATENCY: u32 = 4;
 
 /// Who may start.
-pub(super) enum Turn {
+pub(super) enum Starter {
     /// A new task, or an ordinary retry.
     Other,
     Refused(usize),
@@ -36,7 +36,7 @@ pub(super) enum Turn {
 /// It is a trait object, so that only a program that calls `wait_out` links the pace.
 pub(super) trait WaitsOut: Send + Sync {
     /// Who may start now. `other_waits` says that a task that isn't refused is ready to.
-    fn next(&self, other_waits: bool) -> Option<Turn>;
+    fn next(&self, other_waits: bool) -> Option<Starter>;
 
     fn started(&mut self, record: &mut Record, timer: &mut dyn Sleeps);
 
@@ -80,7 +80,7 @@ pub(super) struct Busy {
 }
 
 impl WaitsOut for Busy {
-    fn next(&self, other_waits: bool) -> Option<Turn> {
+    fn next(&self, other_waits: bool) -> Option<Starter> {
         if self.watch.runs(Wait::Rest) || self.countdown.phase == Phase::Silent {
             return None;
         }
@@ -90,8 +90,8 @@ impl WaitsOut for Busy {
             false => self.pace.has_news_for(&record.history) || self.pace.is_quiet(self.watch.now),
         });
         let (turn, history) = match refused {
-            Some(&(task, record)) => (Turn::Refused(task), record.history),
-            None => (other_waits.then_some(Turn::Other)?, History::default()),
+            Some(&(task, record)) => (Starter::Refused(task), record.history),
+            None => (other_waits.then_some(Starter::Other)?, History::default()),
         };
         (self.pace.next_start(&history) <= self.watch.now).then_some(turn)
     }
