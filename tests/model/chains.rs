@@ -1,14 +1,14 @@
 //! Builds the chain that a plan asks for. Macros stand for groups of calls, since the type of a
 //! chain can't be named.
 
-use crate::plan::{Chain, Error, Fate, Pacing, Plan, Rate, Shape};
+use crate::plan::{Chain, Error, Fate, Pacing, Plan, Shape};
 use crate::trace::Event;
 use crate::user::{self, Output};
-use crate::world::{Item, World};
+use crate::world::{Consumer, Item, World};
 use futures::StreamExt;
 use futures::future::{FutureExt, LocalBoxFuture};
 use futures_settle::RetryPolicy;
-use futures_settle::{Backoff, IteratorExt, Progress, Retrying, TaskStreamExt};
+use futures_settle::{Backoff, IteratorExt, Progress, Rate, Retrying, TaskStreamExt, single};
 use std::time::Duration;
 
 const DEFAULT_BACKLOG_WITH_KEYS: usize = 10_000;
@@ -18,9 +18,14 @@ pub fn shapes(chain: Chain) -> &'static [Shape] {
     use Shape::*;
     match chain {
         Chain::Plain => &[Join, Settle, TryAll, Priority, Stream, OrderedStream],
-        Chain::Control => &[Settle, TryAll, Priority, Stream, OrderedStream],
+        Chain::Control => &[Settle, TryAll, Single, Priority, Stream, OrderedStream],
         Chain::Retries | Chain::Backlog => &[Settle, TryAll, Stream, OrderedStream],
-        Chain::Items | Chain::Everything => &[Settle, Priority, Stream, OrderedStream],
+        Chain::Items | Chain::Everything | Chain::EverythingWaitsOut | Chain::ThroughBy => {
+            &[Settle, Priority, Stream, OrderedStream]
+        }
+        Chain::WaitsOut => &[Settle, Single],
+        Chain::Through => &[TryAll],
+        Chain::ThroughWaitsOut => &[Settle, Single, Stream, OrderedStream],
         Chain::Rates => &[Join, Stream, OrderedStream],
         Chain::EverythingAdaptive => &[Stream, OrderedStream],
         _ => &[Settle, Stream, OrderedStream],
@@ -31,7 +36,9 @@ pub fn shapes(chain: Chain) -> &'static [Shape] {
 pub fn strip_what_is_not_called(plan: &mut Plan) {
     use Chain::*;
     let (chain, shape, is_stream) = (plan.chain, plan.shape, plan.is_stream());
-    let has_control = chain.has_all() || matches!(chain, Control | Adaptive | Items | Backlog);
+    let waits_out = matches!(chain, EverythingWaitsOut | WaitsOut | ThroughWaitsOut | ThroughBy);
+    let has_control =
+        waits_out || chain.has_all() || matches!(chain, Control | Adaptive | Items | Backlog);
     let has = |alone: &[Chain]| has_control || alone.contains(&chain);
     let options = &mut plan.options;
     if !has(&[Retries, Permit, Keys]) {
@@ -39,19 +46,34 @@ pub fn strip_what_is_not_called(plan: &mut Plan) {
     }
     if !has(&[Timeouts]) {
         (options.timeout, options.task_timeout) = (None, None);
+    }
+    if !has(&[Timeouts, Through]) {
         for (_, fate) in plan.tasks.iter_mut().flat_map(|task| &mut task.attempts) {
             if matches!(fate, Fate::FactoryPanics | Fate::FuturePanics) {
                 *fate = Fate::Succeeds;
             }
         }
     }
-    if !has(&[Stops, Permit]) || matches!(shape, Shape::TryAll | Shape::Priority) {
+    if !has(&[Stops, Permit]) || matches!(shape, Shape::TryAll | Shape::Single | Shape::Priority) {
         (options.stop_at, options.stop_after_failures) = (None, None);
+        options.stop_after_consecutive_failures = None;
     }
+    if !waits_out {
+        options.patience = None;
+    }
+    if shape == Shape::Single {
+        options.limit = 1;
+        plan.tasks.truncate(1);
+    }
+    let reads = matches!(chain, Everything | EverythingWaitsOut | ThroughBy)
+        || chain == Items && shape != Shape::Priority;
+    plan.tasks.iter_mut().for_each(|task| task.is_unreadable &= reads);
     if !has_control {
         options.cancel_at = None;
     }
-    if matches!(chain, Plain | Retries | Items | Rates | Keys) || shape == Shape::Priority {
+    if matches!(chain, Plain | Retries | Items | Rates | Keys)
+        || matches!(shape, Shape::Priority | Shape::Single)
+    {
         plan.tasks.iter_mut().for_each(|task| task.gap = 0);
     }
     if !is_stream {
@@ -60,7 +82,10 @@ pub fn strip_what_is_not_called(plan: &mut Plan) {
     let Pacing { rates, per_key, key_rate, backlog, .. } = plan.pacing;
     let none = Pacing::default();
     plan.pacing = match chain {
-        Everything | EverythingAdaptive => return,
+        Everything | EverythingAdaptive | EverythingWaitsOut => return,
+        ThroughBy => {
+            Pacing { per_key, backlog, limiters: plan.pacing.limiters[..1].into(), ..none }
+        }
         Rates => Pacing { rates, ..none },
         Permit => Pacing { limiters: plan.pacing.limiters[..1].into(), ..none },
         Keys => Pacing { per_key, key_rate, backlog: DEFAULT_BACKLOG_WITH_KEYS, ..none },
@@ -71,8 +96,8 @@ pub fn strip_what_is_not_called(plan: &mut Plan) {
 
 /// The batch and its user, who logs what comes out.
 pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
-    let Plan { chain, shape, options, pacing, tasks, .. } = world.plan;
-    let (limit, span) = (options.limit, Duration::from_nanos);
+    let Plan { chain, shape, options, pacing, treatment, tasks } = world.plan;
+    let (limit, span, rate) = (options.limit, Duration::from_nanos, Rate::from);
     let backoff = options.backoff;
     let backoff =
         backoff.map(|(first, cap)| Backoff::exponential(span(first)).max_delay(span(cap)));
@@ -83,6 +108,7 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
     let attempt = move |item: Item| world.attempt(item);
     let factory = move |item: Item| move || world.attempt(item.clone());
     let deferred = move |item: Item| move || world.attempt(item);
+    let read = move |item: Item| world.read(item);
     let priority = move |task: usize| tasks[task].priority;
     let key = move |item: &Item| tasks[item.task].key;
     let timer = move |duration| world.sleep(duration);
@@ -90,7 +116,8 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
         world.log(Event::Settled { task: progress.index, attempts: progress.attempts });
     };
     let retrying = move |retry: &Retrying<'_, Error>| {
-        world.log(Event::Retrying { task: retry.index, delay: retry.delay.as_nanos() as u64 });
+        let Retrying { index: task, attempt, refused, .. } = *retry;
+        world.log(Event::Retrying { task, attempt, delay: retry.delay.as_nanos() as u64, refused });
     };
 
     /// Applies each of the named macros in turn.
@@ -132,6 +159,9 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
             $batch
                 .stop_on(world.signal(options.stop_at, Event::StopSeen))
                 .stop_after_failures(options.stop_after_failures.unwrap_or(usize::MAX))
+                .stop_after_consecutive_failures(
+                    options.stop_after_consecutive_failures.unwrap_or(usize::MAX),
+                )
         };
     }
     macro_rules! cancel {
@@ -180,6 +210,24 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
                 .with_permit(move || world.permit(1))
         };
     }
+    macro_rules! wait_out {
+        ($batch:expr) => {
+            $batch.wait_out(Error::is_refusal, options.patience.map(span))
+        };
+    }
+    macro_rules! through {
+        ($batch:expr) => {
+            $batch.through(world.throttle())
+        };
+    }
+    macro_rules! through_by {
+        ($batch:expr) => {
+            with!($batch, backlog, items, wait_out)
+                .through_by(move |item| world.throttle_of(item.task))
+                .limit_per_key(pacing.per_key.unwrap(), key)
+                .with_permit(move || world.permit(0))
+        };
+    }
     macro_rules! awaited {
         ($batch:expr) => {
             $batch.map(move |output| output.log(world)).boxed_local()
@@ -193,9 +241,15 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
                 _ => batch.into_stream(),
             };
             Box::pin(async move {
-                for earlier in 0.. {
-                    let Some(settled) = results.next().await else { break };
-                    user::handle(world, settled, earlier).await;
+                let mut absences = treatment.absences.iter().cycle();
+                while let Some(settled) = results.next().await {
+                    user::log_yielded(world, settled);
+                    let Some(&absence) = absences.next() else { continue };
+                    if treatment.stays_alongside {
+                        results.alongside(user::be_busy(world, absence, Consumer::Alongside)).await;
+                    } else {
+                        user::be_busy(world, absence, Consumer::Away).await;
+                    }
                 }
                 world.log(Event::Finished { stopped: results.stopped() });
             })
@@ -211,6 +265,9 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
     let futures = || world.iterator().map(attempt);
     let factories = || world.iterator().map(factory);
     let arriving = || world.stream().map(factory);
+    let readings = || world.iterator().map(read).try_map_task(attempt);
+    let arriving_readings = || world.stream().map(read).try_map_task(attempt);
+    let one = || single(factory(world.item(0)));
     match (chain, shape) {
         (Chain::Plain, Shape::Join) => awaited!(futures().join_bounded(limit)),
         (Chain::Plain, Shape::TryAll) => awaited!(factories().try_all_bounded(limit)),
@@ -234,6 +291,7 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
         (Chain::Control, Shape::TryAll) => {
             with!(arriving().try_all_bounded(limit), control, awaited)
         }
+        (Chain::Control, Shape::Single) => with!(one(), control, awaited),
         (Chain::Control, Shape::Priority) => {
             with!(factories().settle_bounded(limit).priority_by(priority), control, awaited)
         }
@@ -249,8 +307,7 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
             with!(batch.priority_by(priority), items, awaited)
         }
         (Chain::Items, _) => {
-            let batch = world.iterator().map_task(attempt).settle_bounded(limit);
-            with!(batch, items, stops, awaited_or_streamed)
+            with!(readings().settle_bounded(limit), items, stops, awaited_or_streamed)
         }
         (Chain::Rates, Shape::Join) => {
             with!(factories().join_bounded(limit), rates, progress, timer, awaited)
@@ -273,22 +330,37 @@ pub fn build<'a>(world: &'a World<'a>) -> LocalBoxFuture<'a, ()> {
             let batch = arriving().settle_bounded(limit);
             with!(batch, stops, backlog, rates, control, awaited_or_streamed)
         }
-        (Chain::Everything, Shape::Priority) => {
-            let batch = world.iterator().map_task(attempt).settle_bounded(limit);
-            with!(batch.priority_by(priority), everything, awaited)
+        (Chain::Everything | Chain::EverythingWaitsOut, Shape::Priority) => {
+            let batch = readings().settle_bounded(limit).priority_by(priority);
+            with!(batch, everything, wait_out, awaited)
         }
-        (Chain::Everything, _) => {
-            let batch = world.stream().map_task(attempt).settle_bounded(limit);
-            with!(batch, everything, stops, awaited_or_streamed)
+        (Chain::Everything | Chain::EverythingWaitsOut, _) => {
+            let batch = arriving_readings().settle_bounded(limit);
+            with!(batch, everything, stops, wait_out, awaited_or_streamed)
         }
         (Chain::EverythingAdaptive, _) => {
             let batch = world.stream().map_task(attempt).settle_bounded(limit);
             with!(batch.adaptive(is_overload), stops, everything, streamed)
         }
+        (Chain::WaitsOut, Shape::Single) => with!(one(), control, wait_out, awaited),
+        (Chain::WaitsOut, _) => {
+            with!(arriving().settle_bounded(limit), control, wait_out, stops, awaited)
+        }
+        (Chain::Through, _) => {
+            with!(world.stream().map(deferred).try_all_bounded(limit), through, progress, awaited)
+        }
+        (Chain::ThroughWaitsOut, Shape::Single) => {
+            with!(one(), through, control, wait_out, awaited)
+        }
+        (Chain::ThroughWaitsOut, _) => {
+            let batch = arriving().settle_bounded(limit);
+            with!(batch, control, wait_out, stops, through, awaited_or_streamed)
+        }
+        (Chain::ThroughBy, Shape::Priority) => {
+            with!(readings().settle_bounded(limit).priority_by(priority), through_by, awaited)
+        }
+        (Chain::ThroughBy, _) => {
+            with!(arriving_readings().settle_bounded(limit), stops, through_by, awaited_or_streamed)
+        }
     }
-}
-
-fn rate(rate: Rate) -> futures_settle::Rate {
-    let even = futures_settle::Rate::new(rate.starts, Duration::from_nanos(rate.period()));
-    rate.burst.map_or(even, |burst| even.burst(burst))
 }

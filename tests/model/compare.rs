@@ -44,7 +44,7 @@ pub fn up_to_ties(trace: &Trace, mut expected: Record) -> bool {
 impl Record {
     fn of(trace: &Trace) -> Self {
         let (mut record, mut results) = (Self::default(), Vec::new());
-        for &(time, ref event) in trace {
+        for &(time, _, ref event) in trace {
             match *event {
                 Event::Started(task) => record.starts.push((time, task)),
                 Event::Settled { task, attempts } => record.settled.push((time, task, attempts)),

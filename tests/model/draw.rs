@@ -17,25 +17,61 @@ pub enum Size {
     Hundreds,
 }
 
-pub fn any_plan(chains: &[Chain], size: Size) -> impl Strategy<Value = Plan> + use<> {
+pub fn any_case(chains: &[Chain], size: Size) -> BoxedStrategy<Case> {
+    // Boxed, since two plans in the making overflow the stack of a debug build.
+    let plan = any_plan(chains, size).boxed();
+    if !chains.iter().all(|chain| chain.is_throttled()) {
+        let alone = |plan| Case { callers: vec![plan], hosts: Vec::new(), is_watched: false };
+        return plan.prop_map(alone).boxed();
+    }
+    let limit = if size == Size::Few { 0..4_usize } else { 1..150 };
+    let host = (limit, any_rate(0.25)).prop_map(|(limit, rate)| Host { limit, rate });
+    let neighbour = weighted(0.6, any_plan(chains, Size::Few).boxed());
+    (plan, neighbour, vec(host, HOSTS), any::<bool>())
+        .prop_map(|(plan, neighbour, hosts, is_watched)| Case {
+            callers: [plan].into_iter().chain(neighbour).collect(),
+            hosts,
+            is_watched,
+        })
+        .boxed()
+}
+
+fn any_plan(chains: &[Chain], size: Size) -> impl Strategy<Value = Plan> + use<> {
     let forms = |&chain| chains::shapes(chain).iter().map(move |&shape| (chain, shape));
     let form = select(chains.iter().flat_map(forms).collect::<Vec<_>>());
     let tasks = vec(any_task(), if size == Size::Few { 0..13 } else { 150..400 });
     // Ties soon leave the reference behind in a long run, so most of those have none.
     let untying = weighted(if size == Size::Few { 0.4 } else { 0.8 }, any::<u64>().no_shrink());
     let parts = (any_options(size), any_pacing(size), any_treatment(size), tasks);
-    (form, parts, any::<bool>(), untying).prop_map(|(form, parts, trickles, untying)| {
-        let ((chain, shape), (options, pacing, treatment, tasks)) = (form, parts);
-        let mut plan = Plan { chain, shape, options, pacing, treatment, tasks };
-        if !trickles {
-            plan.tasks.iter_mut().for_each(|task| task.gap = 0);
+    let refusals = (select(&[0, 1, 2, 4, 8]), any::<u64>().no_shrink());
+    (form, parts, any::<bool>(), untying, refusals).prop_map(
+        |((chain, shape), (options, pacing, treatment, tasks), trickles, untying, refusals)| {
+            let shape =
+                if shape == Shape::Single && tasks.is_empty() { Shape::Settle } else { shape };
+            let mut plan = Plan { chain, shape, options, pacing, treatment, tasks };
+            if !trickles {
+                plan.tasks.iter_mut().for_each(|task| task.gap = 0);
+            }
+            if let Some(seed) = untying {
+                untie(&mut plan, seed);
+            }
+            chains::strip_what_is_not_called(&mut plan);
+            if plan.options.patience.is_some() || chain.is_throttled() {
+                refuse(&mut plan, refusals);
+            }
+            plan
+        },
+    )
+}
+
+/// Has the server refuse so many eighths of the attempts, some with a delay.
+fn refuse(plan: &mut Plan, (eighths, seed): (u8, u64)) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    for (_, fate) in plan.tasks.iter_mut().flat_map(|task| &mut task.attempts) {
+        if rng.u8(..8) < eighths {
+            *fate = Fate::Refused((rng.u8(..4) == 0).then(|| rng.u64(..12) * STEP));
         }
-        if let Some(seed) = untying {
-            untie(&mut plan, seed);
-        }
-        chains::strip_what_is_not_called(&mut plan);
-        plan
-    })
+    }
 }
 
 /// Adds a random part of a step to each attempt and each signal.
@@ -63,8 +99,15 @@ fn any_task() -> impl Strategy<Value = Task> {
         _ => Fate::FuturePanics,
     });
     let gap = (0..12_u64).prop_map(|draw| draw.saturating_sub(6) * STEP);
-    (vec((steps(0..7), fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32).prop_map(
-        |(attempts, gap, priority, key, cost)| Task { attempts, gap, priority, key, cost },
+    (vec((steps(0..7), fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32, 0..12_u8).prop_map(
+        |(attempts, gap, priority, key, cost, draw)| Task {
+            attempts,
+            gap,
+            priority,
+            key,
+            cost,
+            is_unreadable: draw == 11,
+        },
     )
 }
 
@@ -81,9 +124,13 @@ fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let budget = weighted(0.25, (0..4 * scale as u32, 0..6_u32));
     let timeouts = (weighted(0.35, steps(0..7)), weighted(0.25, steps(0..20)));
     let signals = (weighted(0.25, steps(0..25)), weighted(0.25, steps(0..25)));
-    let failures = weighted(0.25, 0..4 * scale);
+    let failures = (weighted(0.25, 0..4 * scale), weighted(0.15, 0..5_usize));
+    let patience = select(&[0, 3, 10, 40, 300]).prop_map(|steps| steps * STEP);
+    let retries = (retries, weighted(0.8, patience));
     (limit, 0..8 * scale, retries, backoff, budget, timeouts, signals, failures).prop_map(
-        |(limit, window, retries, backoff, budget, timeouts, signals, stop_after_failures)| {
+        |(limit, window, retries, backoff, budget, timeouts, signals, failures)| {
+            let (retries, patience) = retries;
+            let (stop_after_failures, stop_after_consecutive_failures) = failures;
             let ((timeout, task_timeout), (cancel_at, stop_at)) = (timeouts, signals);
             Options {
                 limit,
@@ -96,6 +143,8 @@ fn any_options(size: Size) -> impl Strategy<Value = Options> {
                 cancel_at,
                 stop_at,
                 stop_after_failures,
+                stop_after_consecutive_failures,
+                patience,
             }
         },
     )
@@ -129,14 +178,16 @@ fn any_treatment(size: Size) -> impl Strategy<Value = Treatment> {
     let drop_at_poll = weighted(0.1, if size == Size::Few { 0..20_usize } else { 0..400 });
     let sleeps =
         prop_oneof![6 => Just(Sleeps::Exact), 1 => Just(Sleeps::Late), 1 => Just(Sleeps::Lazy)];
-    let absences = prop_oneof![2 => Just(Vec::new()), 1 => vec(steps(0..15), 1..4)];
+    let absences = prop_oneof![Just(Vec::new()), vec(steps(0..15), 1..4)];
+    let absences = (absences, any::<bool>());
     (drop_at_poll, any::<u64>(), prop::bool::weighted(0.3), sleeps, absences, any::<bool>())
         .prop_map(|(drop_at_poll, spurious_wakes, bursts, sleeps, absences, is_sized)| Treatment {
             drop_at_poll,
             spurious_wakes,
             bursts,
             sleeps,
-            absences,
+            absences: absences.0,
+            stays_alongside: absences.1,
             is_sized,
         })
 }

@@ -1,52 +1,101 @@
-//! Runs a plan on the library, and moves the clock whenever the batch rests.
+//! Runs a case on the library, and moves the clock whenever all its callers rest.
 
 use crate::chains;
-use crate::plan::Plan;
+use crate::commons::Commons;
+use crate::plan::Case;
 use crate::trace::{Event, Trace};
-use crate::world::World;
-use futures::FutureExt;
+use crate::world::{Consumer, PlannedPanic, World};
+use futures::future::{FutureExt, LocalBoxFuture};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Wake, Waker};
 
-pub fn run(plan: &Plan) -> Trace {
-    let world = World::new(plan);
-    execute(&world);
-    world.into_trace()
+const MOST_POLLS: usize = 200_000;
+
+pub fn run(case: &Case) -> Trace {
+    let commons = Commons::new(case);
+    let world = |(caller, plan)| World::new(plan, caller, &commons);
+    let worlds: Vec<_> = case.callers.iter().enumerate().map(world).collect();
+    execute(case, &commons, worlds.iter().map(Caller::new).collect());
+    worlds.into_iter().for_each(World::check_all_is_dropped);
+    commons.into_trace()
 }
 
-/// Polls the batch only when it is woken, and with a new waker each time.
-fn execute(world: &World<'_>) {
-    let (treatment, clock) = (&world.plan.treatment, &world.clock);
+fn execute(case: &Case, commons: &Commons, mut callers: Vec<Caller<'_>>) {
+    let (treatment, clock) = (&case.callers[0].treatment, &commons.clock);
     let mut spurious_wakes = (0..64).cycle().map(|bit| treatment.spurious_wakes >> bit & 1 == 1);
-    let mut batch = chains::build(world);
-    for _ in 0..treatment.drop_at_poll.unwrap_or(200_000) {
-        let woken = Arc::new(Woken::default());
-        let waker = Waker::from(woken.clone());
-        if batch.poll_unpin(&mut Context::from_waker(&waker)).is_ready() {
+    loop {
+        callers.retain_mut(|caller| !caller.is_woken() || caller.poll());
+        if callers.is_empty() {
             return;
         }
-        while !woken.0.load(SeqCst) {
-            if clock.next_time() != Some(clock.now()) && !world.consumer_is_away.get() {
-                world.log(Event::Rest);
-            }
-            // It hangs. The referee can tell what it should have done.
-            if clock.next_time().is_none() {
-                world.log(Event::Hung);
-                return;
-            }
-            if spurious_wakes.next() == Some(true) {
-                clock.wake_all();
-                waker.wake_by_ref();
-            }
-            clock.fire_next();
-            while treatment.bursts && clock.next_time() == Some(clock.now()) {
-                clock.fire_next();
+        if !callers.iter().any(Caller::is_woken) && clock.next_time() != Some(clock.now()) {
+            callers.iter().for_each(Caller::log_rest);
+            if !case.hosts.is_empty() {
+                commons.log(0, Event::AllRest(case.is_watched.then(|| commons.statuses())));
             }
         }
+        if callers.iter().any(Caller::is_woken) {
+            continue;
+        }
+        // It hangs. The referee can tell what it should have done.
+        if clock.next_time().is_none() {
+            return callers[0].world.log(Event::Hung);
+        }
+        if spurious_wakes.next() == Some(true) {
+            clock.wake_all();
+            callers[0].woken.wake_by_ref();
+        }
+        clock.fire_next();
+        while treatment.bursts && clock.next_time() == Some(clock.now()) {
+            clock.fire_next();
+        }
     }
-    assert!(treatment.drop_at_poll.is_some(), "the batch spins");
-    world.log(Event::Abandoned);
+}
+
+/// A batch and its user. It is polled only when it is woken, and with a new waker each time.
+struct Caller<'a> {
+    world: &'a World<'a>,
+    batch: LocalBoxFuture<'a, ()>,
+    woken: Arc<Woken>,
+    polls: usize,
+}
+
+impl<'a> Caller<'a> {
+    fn new(world: &'a World<'a>) -> Self {
+        Self { world, batch: chains::build(world), woken: Arc::new(Woken(true.into())), polls: 0 }
+    }
+
+    fn is_woken(&self) -> bool {
+        self.woken.0.load(SeqCst)
+    }
+
+    /// Gives whether it goes on.
+    fn poll(&mut self) -> bool {
+        if self.world.plan.treatment.drop_at_poll == Some(self.polls) {
+            self.world.log(Event::Abandoned);
+            return false;
+        }
+        self.polls += 1;
+        assert!(self.polls <= MOST_POLLS, "the batch spins");
+        self.woken = Arc::default();
+        let waker = Waker::from(self.woken.clone());
+        let poll = || self.batch.poll_unpin(&mut Context::from_waker(&waker));
+        match catch_unwind(AssertUnwindSafe(poll)) {
+            Ok(polled) => polled.is_pending(),
+            Err(panic) if panic.is::<PlannedPanic>() && !self.world.catches_panics() => false,
+            Err(panic) => resume_unwind(panic),
+        }
+    }
+
+    fn log_rest(&self) {
+        match self.world.consumer.get() {
+            Consumer::Awaits => self.world.log(Event::Rest { wants_result: true }),
+            Consumer::Alongside => self.world.log(Event::Rest { wants_result: false }),
+            Consumer::Away => {}
+        }
+    }
 }
 
 #[derive(Default)]

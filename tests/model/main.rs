@@ -6,6 +6,7 @@
 
 mod chains;
 mod clock;
+mod commons;
 mod compare;
 mod draw;
 mod executor;
@@ -17,9 +18,11 @@ mod user;
 mod world;
 
 use draw::Size;
-use plan::{Chain, Plan};
+use plan::{Case, Chain};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use std::cell::Cell;
+use referee::Sight;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 const UNPACED: [Chain; 7] = [
     Chain::Plain,
@@ -38,16 +41,18 @@ const PACED: [Chain; 6] = [
     Chain::Everything,
     Chain::EverythingAdaptive,
 ];
+const WAITING_OUT: [Chain; 2] = [Chain::WaitsOut, Chain::EverythingWaitsOut];
+const THROTTLED: [Chain; 3] = [Chain::Through, Chain::ThroughWaitsOut, Chain::ThroughBy];
 
 #[test]
 fn a_few_tasks() {
-    let compared = run_plans(&UNPACED, Size::Few, 4000);
+    let compared = run_plans(&UNPACED, Size::Few, 4000).compared;
     assert!(compared >= 0.3, "only {compared} of the plans were compared to their end");
 }
 
 #[test]
 fn hundreds_of_tasks() {
-    let compared = run_plans(&UNPACED, Size::Hundreds, 200);
+    let compared = run_plans(&UNPACED, Size::Hundreds, 200).compared;
     assert!(compared >= 0.2, "only {compared} of the plans were compared to their end");
 }
 
@@ -61,8 +66,42 @@ fn hundreds_of_paced_tasks() {
     run_plans(&PACED, Size::Hundreds, 100);
 }
 
-/// Gives the share of the plans that the reference could follow to their end.
-fn run_plans(chains: &[Chain], size: Size, cases: u32) -> f64 {
+#[test]
+fn a_few_refused_tasks() {
+    let sights = run_plans(&WAITING_OUT, Size::Few, 1500).sights;
+    let expected = [
+        Sight::RefusedTaskLendsItsPlace,
+        Sight::NewTaskPassesRefusedOne,
+        Sight::SettlesWithRefusal,
+    ];
+    assert_eq!(sights, expected.into());
+}
+
+#[test]
+fn hundreds_of_refused_tasks() {
+    run_plans(&WAITING_OUT, Size::Hundreds, 20);
+}
+
+#[test]
+fn a_few_throttled_tasks() {
+    let sights = run_plans(&THROTTLED, Size::Few, 2000).sights;
+    let expected = [Sight::SettlesWithRefusal, Sight::Unavailable, Sight::TimesOutInLine];
+    assert_eq!(sights, expected.into());
+}
+
+#[test]
+fn hundreds_of_throttled_tasks() {
+    run_plans(&THROTTLED, Size::Hundreds, 20);
+}
+
+#[derive(Default)]
+struct Findings {
+    /// The share of the plans that the reference could follow to their end.
+    compared: f64,
+    sights: BTreeSet<Sight>,
+}
+
+fn run_plans(chains: &[Chain], size: Size, cases: u32) -> Findings {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = cases;
@@ -70,19 +109,21 @@ fn run_plans(chains: &[Chain], size: Size, cases: u32) -> f64 {
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(1);
     }
-    let (cases, compared) = (config.cases, Cell::new(0));
-    let outcome = TestRunner::new(config).run(&draw::any_plan(chains, size), |plan| {
-        compared.set(compared.get() + u32::from(check(&plan)));
+    let (share, findings) = (1.0 / f64::from(config.cases), RefCell::<Findings>::default());
+    let outcome = TestRunner::new(config).run(&draw::any_case(chains, size), |case| {
+        check(&case, share, &mut findings.borrow_mut());
         Ok(())
     });
     if let Err(failure) = outcome {
         panic!("{failure}");
     }
-    f64::from(compared.get()) / f64::from(cases)
+    findings.into_inner()
 }
 
-fn check(plan: &Plan) -> bool {
-    let trace = executor::run(plan);
-    referee::check(plan, &trace);
-    reference::covers(plan) && compare::up_to_ties(&trace, reference::run(plan))
+fn check(case: &Case, share: f64, findings: &mut Findings) {
+    let (trace, plan) = (executor::run(case), &case.callers[0]);
+    findings.sights.extend(referee::check(case, &trace));
+    if reference::covers(plan) && compare::up_to_ties(&trace, reference::run(plan)) {
+        findings.compared += share;
+    }
 }

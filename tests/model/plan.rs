@@ -1,17 +1,22 @@
 //! Everything that one case decides. Times are in nanoseconds.
 
 use futures_settle::Interrupted;
+use std::time::Duration;
 
 pub const MILLISECOND: u64 = 1_000_000;
+pub const HOSTS: usize = 2;
 
 pub type Outcome = Result<usize, Error>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
     Busy { task: usize, attempt: u32, retry_after: Option<u64> },
+    Refused { task: usize, attempt: u32, retry_after: Option<u64> },
     Fatal { task: usize },
+    Unreadable { task: usize },
     TimedOut,
     Cancelled,
+    Unavailable,
     Panicked,
 }
 
@@ -20,6 +25,7 @@ impl From<Interrupted> for Error {
         match why {
             Interrupted::TimedOut => Self::TimedOut,
             Interrupted::Cancelled => Self::Cancelled,
+            Interrupted::Unavailable => Self::Unavailable,
             _ => Self::Panicked,
         }
     }
@@ -30,8 +36,15 @@ impl Error {
         !matches!(self, Self::Fatal { .. })
     }
 
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused { .. })
+    }
+
     pub fn retry_after(&self) -> Option<u64> {
-        if let Self::Busy { retry_after, .. } = self { *retry_after } else { None }
+        match self {
+            Self::Busy { retry_after, .. } | Self::Refused { retry_after, .. } => *retry_after,
+            _ => None,
+        }
     }
 }
 
@@ -39,6 +52,8 @@ impl Error {
 pub enum Fate {
     Succeeds,
     Busy(Option<u64>),
+    /// Like `Busy`, unless the plan has a patience.
+    Refused(Option<u64>),
     Fatal,
     FactoryPanics,
     FuturePanics,
@@ -53,6 +68,8 @@ pub struct Task {
     pub priority: u8,
     pub key: u8,
     pub cost: u32,
+    /// The input has an error in its place.
+    pub is_unreadable: bool,
 }
 
 /// Which calls a chain is made of. A call changes the chain's type even if it is given `None`, and
@@ -67,7 +84,7 @@ pub enum Chain {
     Control,
     /// `Control` with `adaptive`.
     Adaptive,
-    /// `Control` with `map_task`, `with_items` and `retry_with`.
+    /// `Control` with `try_map_task`, `with_items` and `retry_with`.
     Items,
     Rates,
     /// `with_permit`, retries and stops.
@@ -79,11 +96,27 @@ pub enum Chain {
     /// `Items` with every way to pace it.
     Everything,
     EverythingAdaptive,
+    /// The type of `Everything`, with a patience.
+    EverythingWaitsOut,
+    /// `Control` with `wait_out`.
+    WaitsOut,
+    /// `through` and nothing else, so a task's panic ends the batch.
+    Through,
+    /// `WaitsOut` with `through`.
+    ThroughWaitsOut,
+    /// `Items` with `wait_out`, keys, a backlog, a permit and `through_by`.
+    ThroughBy,
 }
 
 impl Chain {
     pub fn is_paced(self) -> bool {
-        matches!(self, Self::Rates | Self::Permit | Self::Keys | Self::Backlog) || self.has_all()
+        matches!(self, Self::Rates | Self::Permit | Self::Keys | Self::Backlog | Self::WaitsOut)
+            || self.has_all()
+            || self.is_throttled()
+    }
+
+    pub fn is_throttled(self) -> bool {
+        matches!(self, Self::Through | Self::ThroughWaitsOut | Self::ThroughBy)
     }
 
     pub fn is_adaptive(self) -> bool {
@@ -91,7 +124,7 @@ impl Chain {
     }
 
     pub fn has_all(self) -> bool {
-        matches!(self, Self::Everything | Self::EverythingAdaptive)
+        matches!(self, Self::Everything | Self::EverythingAdaptive | Self::EverythingWaitsOut)
     }
 }
 
@@ -100,6 +133,7 @@ pub enum Shape {
     Join,
     Settle,
     TryAll,
+    Single,
     /// `settle_bounded` over an iterator, with `priority_by`.
     Priority,
     Stream,
@@ -116,6 +150,13 @@ pub struct Rate {
 impl Rate {
     pub fn period(&self) -> u64 {
         u64::from(self.starts.max(1)) * self.spacing
+    }
+}
+
+impl From<Rate> for futures_settle::Rate {
+    fn from(rate: Rate) -> Self {
+        let even = Self::new(rate.starts, Duration::from_nanos(rate.period()));
+        rate.burst.map_or(even, |burst| even.burst(burst))
     }
 }
 
@@ -141,12 +182,21 @@ pub struct Options {
     pub cancel_at: Option<u64>,
     pub stop_at: Option<u64>,
     pub stop_after_failures: Option<usize>,
+    pub stop_after_consecutive_failures: Option<usize>,
+    /// Of `wait_out`.
+    pub patience: Option<u64>,
 }
 
 impl Options {
-    /// The wait after `attempt`, counted from 1.
-    pub fn delay(&self, attempt: u32, error: &Error) -> u64 {
-        let doubled = |(first, cap): (u64, u64)| first.saturating_mul(1 << (attempt - 1)).min(cap);
+    pub fn stops_at(&self, failures: usize, in_a_row: usize) -> bool {
+        let reaches = |count, most: Option<usize>| most.is_some_and(|most| count >= most.max(1));
+        reaches(failures, self.stop_after_failures)
+            || reaches(in_a_row, self.stop_after_consecutive_failures)
+    }
+
+    /// The wait before a task's `retry`, counted from 1.
+    pub fn delay(&self, retry: u32, error: &Error) -> u64 {
+        let doubled = |(first, cap): (u64, u64)| first.saturating_mul(1 << (retry - 1)).min(cap);
         self.backoff.map(doubled).max(error.retry_after()).unwrap_or(0)
     }
 }
@@ -182,6 +232,8 @@ pub struct Treatment {
     pub sleeps: Sleeps,
     /// How long the consumer leaves a stream alone after each result, over and over.
     pub absences: Vec<u64>,
+    /// Whether it spends those in `alongside`.
+    pub stays_alongside: bool,
     /// Whether the input tells how many tasks it has.
     pub is_sized: bool,
 }
@@ -196,7 +248,41 @@ pub struct Plan {
     pub tasks: Vec<Task>,
 }
 
+/// The settings of a throttle.
+#[derive(Clone, Copy, Debug)]
+pub struct Host {
+    pub limit: usize,
+    pub rate: Option<Rate>,
+}
+
+/// The callers that run on one clock, each as a task of its own, and the throttles that they share.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub callers: Vec<Plan>,
+    pub hosts: Vec<Host>,
+    /// Whether `status()` is read at each rest. That could make up for a lost wake, so not always.
+    pub is_watched: bool,
+}
+
 impl Plan {
+    pub fn ends_at_an_error(&self) -> bool {
+        matches!(self.shape, Shape::TryAll | Shape::Single)
+    }
+
+    pub fn is_refusal(&self, error: &Error) -> bool {
+        self.options.patience.is_some() && error.is_refusal()
+    }
+
+    /// The server that the task calls, which is a host if the chain has a throttle.
+    pub fn server(&self, task: usize) -> usize {
+        let key = usize::from(self.tasks[task].key);
+        match (self.chain, self.pacing.per_key) {
+            (Chain::ThroughBy, _) => key % HOSTS,
+            (_, Some(_)) => key,
+            (_, None) => 0,
+        }
+    }
+
     pub fn limit(&self) -> usize {
         self.options.limit.max(1)
     }
@@ -236,6 +322,7 @@ impl Plan {
         match self.attempt(task, attempt).1 {
             Fate::Succeeds => Ok(task),
             Fate::Busy(retry_after) => Err(Error::Busy { task, attempt, retry_after }),
+            Fate::Refused(retry_after) => Err(Error::Refused { task, attempt, retry_after }),
             Fate::Fatal => Err(Error::Fatal { task }),
             Fate::FactoryPanics | Fate::FuturePanics => Err(Error::Panicked),
         }

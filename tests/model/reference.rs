@@ -102,11 +102,13 @@ impl Model<'_> {
         }
     }
 
-    /// The order of ties isn't promised. It decides who gets the budget, and who precedes a halt.
+    /// The order of ties isn't promised. It decides who gets the budget, which failures are in a row,
+    /// and who precedes a halt.
     fn close_instant(&mut self) {
         let Instant { events, started, concluded, failed, halted } = take(&mut self.instant);
-        let share_budget = self.plan.options.budget.is_some() && failed && concluded.len() > 1;
-        if share_budget || (halted && (events > 1 || started)) {
+        let options = &self.plan.options;
+        let counts = options.budget.is_some() || options.stop_after_consecutive_failures.is_some();
+        if (counts && failed && concluded.len() > 1) || (halted && (events > 1 || started)) {
             self.record.open_from.get_or_insert(self.now);
         }
     }
@@ -138,7 +140,11 @@ impl Model<'_> {
         {
             let Some(task) = self.arrived.pop_front() else { return };
             self.taken += 1;
-            self.start(task);
+            if self.plan.tasks[task].is_unreadable {
+                self.conclude(task, Err(Error::Unreadable { task }));
+            } else {
+                self.start(task);
+            }
         }
     }
 
@@ -171,7 +177,8 @@ impl Model<'_> {
         let (options, attempt) = (&self.plan.options, self.attempts[task]);
         self.instant.concluded.insert(task);
         self.instant.failed |= outcome.is_err();
-        let may_retry = attempt <= options.retries && self.quarter_retries >= 4 && !self.stopped;
+        let may_retry =
+            (1..=options.retries).contains(&attempt) && self.quarter_retries >= 4 && !self.stopped;
         match outcome {
             Err(error) if may_retry && error.is_transient() => {
                 self.quarter_retries -= 4;
@@ -181,8 +188,9 @@ impl Model<'_> {
             }
             outcome => {
                 self.settle(task, outcome);
-                let failures = self.results.iter().filter(|(_, result)| result.is_err()).count();
-                if options.stop_after_failures.is_some_and(|most| failures >= most.max(1)) {
+                let failed = || self.results.iter().rev().map(|(_, result)| result.is_err());
+                let in_a_row = failed().take_while(|&failed| failed).count();
+                if options.stops_at(failed().filter(|&failed| failed).count(), in_a_row) {
                     self.stop();
                 }
             }
@@ -220,12 +228,10 @@ impl Model<'_> {
         }
     }
 
-    /// The error that ends a `try_all_bounded`.
+    /// The error that ends a `try_all_bounded` or a `single`.
     fn first_error(&self) -> Option<Error> {
         let failed = self.results.iter().find_map(|(_, result)| result.clone().err());
-        failed
-            .or(self.stopped.then_some(Error::Cancelled))
-            .filter(|_| self.plan.shape == Shape::TryAll)
+        failed.or(self.stopped.then_some(Error::Cancelled)).filter(|_| self.plan.ends_at_an_error())
     }
 
     fn is_over(&self) -> bool {
@@ -245,7 +251,7 @@ impl Model<'_> {
             Some(error) => vec![Err(error)],
             None => self.results.into_iter().map(|(_, result)| result).collect(),
         };
-        let stopped = self.stopped && self.plan.shape != Shape::TryAll;
+        let stopped = self.stopped && !self.plan.ends_at_an_error();
         Record { ending: Some(Ending { time: self.now, results, stopped }), ..self.record }
     }
 }

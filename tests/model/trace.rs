@@ -1,9 +1,10 @@
 //! What can be seen of a batch from outside.
 
 use crate::plan::{Error, Outcome};
+use futures_settle::ThrottleStatus;
 
-/// Each event with its time.
-pub type Trace = Vec<(u64, Event)>;
+/// Each event with its time and its caller.
+pub type Trace = Vec<(u64, usize, Event)>;
 
 #[derive(Debug)]
 pub enum Event {
@@ -16,7 +17,9 @@ pub enum Event {
     Interrupted(usize),
     Retrying {
         task: usize,
+        attempt: u32,
         delay: u64,
+        refused: bool,
     },
     Settled {
         task: usize,
@@ -26,15 +29,19 @@ pub enum Event {
     CancelSeen,
     /// Something happened at the first or the second limiter.
     Permit(usize, Permit),
-    /// The batch is awaited, and nothing more will happen at this time.
-    Rest,
+    /// The batch is awaited, if only by `alongside`, and nothing more will happen at this time.
+    Rest {
+        wants_result: bool,
+    },
+    /// Follows the callers' rests, with the status of each throttle if they are watched.
+    AllRest(Option<Vec<ThrottleStatus>>),
     Given(Given),
-    /// `try_all_bounded` gave this error.
+    /// `try_all_bounded` or `single` gave this error.
     Failed(Error),
     Finished {
         stopped: bool,
     },
-    /// The batch is about to be dropped before its end.
+    /// The batch is about to be dropped before its end, or to panic.
     Abandoned,
     /// Nothing is left that could wake the batch.
     Hung,

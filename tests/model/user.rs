@@ -3,7 +3,7 @@
 use crate::clock::Kind;
 use crate::plan::{Error, Outcome};
 use crate::trace::{Event, Given};
-use crate::world::{Item, World};
+use crate::world::{Consumer, Item, World};
 use futures_settle::{Partial, Settled};
 
 /// A result, with or without its item.
@@ -22,6 +22,18 @@ impl Split for Result<(Item, usize), (Item, Error)> {
         match self {
             Ok((item, value)) => (Some(item.task), Ok(value)),
             Err((item, error)) => (Some(item.task), Err(error)),
+        }
+    }
+}
+
+impl Split for Result<(Item, usize), (Option<Item>, Error)> {
+    fn split(self) -> (Option<usize>, Outcome) {
+        match self {
+            Ok((item, value)) => (Some(item.task), Ok(value)),
+            Err((item, error)) => {
+                assert_eq!(item.is_none(), matches!(error, Error::Unreadable { .. }), "{error:?}");
+                (item.map(|item| item.task), Err(error))
+            }
         }
     }
 }
@@ -58,6 +70,12 @@ impl Output for Result<Vec<usize>, Error> {
     }
 }
 
+impl Output for Outcome {
+    fn log(self, world: &World<'_>) {
+        self.map(|value| vec![value]).log(world);
+    }
+}
+
 fn log_all(world: &World<'_>, results: Vec<impl Split>, cut: Option<&[usize]>, stopped: bool) {
     for (task, (item, result)) in results.into_iter().map(Split::split).enumerate() {
         let cut_short = cut.map(|tasks| tasks.contains(&task));
@@ -66,17 +84,18 @@ fn log_all(world: &World<'_>, results: Vec<impl Split>, cut: Option<&[usize]>, s
     world.log(Event::Finished { stopped });
 }
 
-/// Logs the result of a stream that came after `earlier` others, and may stay away for a while.
-pub async fn handle<T, E>(world: &World<'_>, settled: Settled<T, E>, earlier: usize)
+pub fn log_yielded<T, E>(world: &World<'_>, settled: Settled<T, E>)
 where
     Result<T, E>: Split,
 {
     let (attempts, cut_short) = (Some(settled.attempts), Some(settled.cut_short));
     let (task, (item, result)) = (settled.index, settled.result.split());
     world.log(Event::Given(Given { task, result, item, attempts, cut_short }));
-    if let Some(&absence) = world.plan.treatment.absences.iter().cycle().nth(earlier) {
-        world.consumer_is_away.set(true);
-        world.clock.after(absence, Kind::Arrival).await;
-        world.consumer_is_away.set(false);
-    }
+}
+
+/// What the consumer of a stream does between two results.
+pub async fn be_busy(world: &World<'_>, span: u64, consumer: Consumer) {
+    world.consumer.set(consumer);
+    world.clock.after(span, Kind::Arrival).await;
+    world.consumer.set(Consumer::Awaits);
 }

@@ -2,12 +2,15 @@
 //! as the plan says, and write the trace.
 
 use crate::clock::{Clock, Kind, Timer};
-use crate::plan::{Chain, Fate, MILLISECOND, Outcome, Plan, Sleeps};
-use crate::trace::{Event, Permit, Trace};
+use crate::commons::Commons;
+use crate::plan::{Chain, Error, Fate, MILLISECOND, Outcome, Plan, Sleeps};
+use crate::trace::{Event, Permit};
 use futures::Stream;
 use futures::future::{FutureExt, LocalBoxFuture};
 use futures::task::AtomicWaker;
+use futures_settle::Throttle;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::future::{pending, poll_fn};
 use std::panic::resume_unwind;
 use std::pin::Pin;
@@ -17,9 +20,12 @@ use std::time::Duration;
 
 pub struct World<'a> {
     pub plan: &'a Plan,
-    pub clock: Clock,
-    pub consumer_is_away: Cell<bool>,
-    trace: RefCell<Trace>,
+    pub clock: &'a Clock,
+    pub consumer: Cell<Consumer>,
+    commons: &'a Commons,
+    caller: usize,
+    /// The tasks whose throttle has been worked out.
+    routed: RefCell<BTreeSet<usize>>,
     attempts: RefCell<Vec<u32>>,
     lateness: RefCell<fastrand::Rng>,
     /// For each limiter, the permits that are out, and who waits for one.
@@ -28,6 +34,15 @@ pub struct World<'a> {
     items: Rc<()>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Consumer {
+    Awaits,
+    Alongside,
+    Away,
+}
+
+pub struct PlannedPanic;
+
 #[derive(Clone)]
 pub struct Item {
     pub task: usize,
@@ -35,12 +50,14 @@ pub struct Item {
 }
 
 impl<'a> World<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    pub fn new(plan: &'a Plan, caller: usize, commons: &'a Commons) -> Self {
         Self {
             plan,
-            clock: Clock::default(),
-            consumer_is_away: Cell::new(false),
-            trace: RefCell::default(),
+            clock: &commons.clock,
+            consumer: Cell::new(Consumer::Awaits),
+            commons,
+            caller,
+            routed: RefCell::default(),
             attempts: RefCell::new(vec![0; plan.tasks.len()]),
             lateness: RefCell::new(fastrand::Rng::with_seed(0)),
             limiters: Default::default(),
@@ -48,15 +65,36 @@ impl<'a> World<'a> {
         }
     }
 
-    pub fn into_trace(self) -> Trace {
+    pub fn check_all_is_dropped(self) {
         assert_eq!(Rc::strong_count(&self.items), 1, "a task was not dropped");
-        assert_eq!(self.clock.next_time(), None, "a timer was not dropped");
         assert!(self.limiters.iter().all(|(out, _)| out.get() == 0), "a permit was not dropped");
-        self.trace.into_inner()
     }
 
     pub fn log(&self, event: Event) {
-        self.trace.borrow_mut().push((self.clock.now(), event));
+        self.commons.log(self.caller, event);
+    }
+
+    pub fn catches_panics(&self) -> bool {
+        self.plan.chain != Chain::Through
+    }
+
+    pub fn item(&self, task: usize) -> Item {
+        Item { task, _alive: self.items.clone() }
+    }
+
+    pub fn read(&self, item: Item) -> Result<Item, Error> {
+        let task = item.task;
+        if self.plan.tasks[task].is_unreadable { Err(Error::Unreadable { task }) } else { Ok(item) }
+    }
+
+    pub fn throttle(&self) -> &Throttle {
+        &self.commons.throttles[0]
+    }
+
+    pub fn throttle_of(&self, task: usize) -> Throttle {
+        assert!(self.routed.borrow_mut().insert(task), "a throttle was worked out twice");
+        let throttle = &self.commons.throttles[self.plan.server(task)];
+        throttle.with_priority(self.plan.tasks[task].priority.into())
     }
 
     pub fn iterator(&'a self) -> Items<'a> {
@@ -75,8 +113,13 @@ impl<'a> World<'a> {
         let (duration, fate) = self.plan.attempt(task, attempt);
         self.log(Event::Started(task));
         let unfinished = Farewell { world: self, event: Some(Event::Interrupted(task)) };
-        // Unlike `panic!`, this prints nothing.
-        let panic = || -> ! { resume_unwind(Box::new(())) };
+        let panic = || -> ! {
+            if !self.catches_panics() {
+                self.log(Event::Abandoned);
+            }
+            // Unlike `panic!`, this prints nothing.
+            resume_unwind(Box::new(PlannedPanic))
+        };
         if fate == Fate::FactoryPanics {
             unfinished.replace_with(Event::Ended(task));
             panic()
@@ -184,7 +227,7 @@ impl Iterator for Items<'_> {
         }
         self.next += 1;
         world.log(Event::Taken(task));
-        Some(Item { task, _alive: world.items.clone() })
+        Some(world.item(task))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -195,7 +238,7 @@ impl Iterator for Items<'_> {
 
 pub struct Arrivals<'a> {
     items: Items<'a>,
-    timers: Vec<Timer<'a>>,
+    timers: Vec<Timer>,
 }
 
 impl Stream for Arrivals<'_> {

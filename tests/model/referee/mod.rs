@@ -4,12 +4,16 @@
 mod meter;
 mod pacing;
 mod results;
+mod server;
+mod throttles;
 
-use crate::plan::{Error, Outcome, Plan, Shape, Sleeps};
+use crate::plan::{Case, Error, Outcome, Plan, Shape, Sleeps};
 use crate::trace::{Event, Trace};
 use meter::Meter;
+use server::{Server, Servers};
+use std::cell::RefMut;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a rule says when it is broken.
 type Verdict = Result<(), String>;
@@ -24,12 +28,24 @@ macro_rules! require {
 }
 use require;
 
+/// What the rules allow and never demand. Each must turn up in some run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    RefusedTaskLendsItsPlace,
+    NewTaskPassesRefusedOne,
+    SettlesWithRefusal,
+    Unavailable,
+    TimesOutInLine,
+}
+
 #[derive(Clone, Debug, Default)]
 enum Phase {
     #[default]
     InInput,
     /// Taken, and not yet started.
     New,
+    /// Taken, and an error of the input.
+    Unreadable,
     Running {
         since: u64,
     },
@@ -52,7 +68,12 @@ enum Phase {
 struct Task {
     phase: Phase,
     attempts: u32,
-    first_start: Option<u64>,
+    retries: u32,
+    refusals: u32,
+    taken_at: u64,
+    /// When it is first known to have started, or to have asked a throttle for a turn.
+    first_ask: Option<u64>,
+    has_place_under_key: bool,
     /// Its place in the order in which tasks are taken.
     rank: usize,
     /// Its last attempt was dropped, and only `task_timeout` can be the reason.
@@ -82,40 +103,53 @@ struct Referee<'a> {
     /// When the task that was last given had settled.
     last_given: u64,
     failures: usize,
+    failures_in_a_row: usize,
     quarter_retries: u32,
     input_ended: bool,
     stopped: bool,
     cancelled: bool,
     /// Only drops may follow.
     is_over: bool,
+    /// Its last event was a rest.
+    rests: bool,
+    /// An attempt has ended, so `wait_out` has begun to choose a pace.
+    has_outcome: bool,
+    servers: &'a Servers,
+    sights: BTreeSet<Sight>,
     rates: Vec<Meter>,
     key_rates: BTreeMap<u8, Meter>,
-    /// How many tasks of each key have started and not yet settled.
+    /// How many tasks of each key have started and still have their place.
     begun_by_key: [usize; 256],
     limiters: Vec<Limiter>,
 }
 
-pub fn check(plan: &Plan, trace: &Trace) {
-    let mut referee = Referee::new(plan);
-    for (index, (time, event)) in trace.iter().enumerate() {
-        referee.now = *time;
-        if let Err(broken) = referee.follow(event) {
-            let line = |(time, event): &(u64, Event)| format!("{time:>12} {event:?}\n");
+pub fn check(case: &Case, trace: &Trace) -> BTreeSet<Sight> {
+    let servers = Servers::new(&case.hosts);
+    let mut referees: Vec<_> = case.callers.iter().map(|it| Referee::new(it, &servers)).collect();
+    for (index, (time, caller, event)) in trace.iter().enumerate() {
+        referees.iter_mut().for_each(|referee| referee.now = *time);
+        let verdict = match event {
+            Event::AllRest(statuses) => throttles::check_rest(&mut referees, statuses.as_deref()),
+            _ => referees[*caller].follow(event),
+        };
+        if let Err(broken) = verdict {
+            let line = |(time, caller, event): &_| format!("{time:>12} {caller} {event:?}\n");
             let lines: String = trace[index.saturating_sub(60)..=index].iter().map(line).collect();
             panic!("{broken}, at the end of:\n{lines}");
         }
     }
-    assert_eq!(referee.running, 0, "an attempt was not dropped");
+    assert!(referees.iter().all(|referee| referee.running == 0), "an attempt was not dropped");
+    referees.into_iter().flat_map(|referee| referee.sights).collect()
 }
 
 impl<'a> Referee<'a> {
-    fn new(plan: &'a Plan) -> Self {
+    fn new(plan: &'a Plan, servers: &'a Servers) -> Self {
         let mut queue: Vec<_> = plan.arrivals().enumerate().collect();
         if plan.shape == Shape::Priority {
             queue.sort_by_key(|&(task, _)| Reverse(plan.tasks[task].priority));
         }
         let rates = plan.pacing.rates.iter().flatten().map(|&rate| Meter::of_starts(rate));
-        Self {
+        let mut referee = Self {
             plan,
             now: 0,
             tasks: vec![Task::default(); queue.len()],
@@ -127,16 +161,26 @@ impl<'a> Referee<'a> {
             given: 0,
             last_given: 0,
             failures: 0,
+            failures_in_a_row: 0,
             quarter_retries: plan.options.budget.map_or(u32::MAX, |(burst, _)| burst * 4),
             input_ended: false,
             stopped: false,
             cancelled: false,
             is_over: false,
+            rests: false,
+            has_outcome: false,
+            servers,
+            sights: BTreeSet::new(),
             rates: rates.chain(plan.pacing.weighted_rate.map(Meter::of_costs)).collect(),
             key_rates: BTreeMap::new(),
             begun_by_key: [0; 256],
             limiters: vec![Limiter::default(); plan.pacing.limiters.len()],
+        };
+        // It has no input to log that.
+        if plan.shape == Shape::Single && !referee.must_halt() {
+            referee.take_next();
         }
+        referee
     }
 
     fn follow(&mut self, event: &Event) -> Verdict {
@@ -145,6 +189,7 @@ impl<'a> Referee<'a> {
         while by_priority && self.taken < self.tasks.len() && (self.cancelled || self.has_room()) {
             self.take_next();
         }
+        self.rests = matches!(event, Event::Rest { .. });
         match *event {
             Event::Taken(_) if by_priority => {}
             Event::Taken(task) => {
@@ -159,15 +204,26 @@ impl<'a> Referee<'a> {
             Event::Started(task) => self.start(task)?,
             Event::Ended(task) => self.end(task),
             Event::Interrupted(task) => self.interrupt(task)?,
-            Event::Retrying { task, delay } => self.retry(task, delay)?,
+            Event::Retrying { task, attempt, delay, refused } => {
+                require!(attempt == self.tasks[task].attempts, "the attempt's number is wrong");
+                self.retry(task, delay, refused)?;
+            }
             Event::Settled { task, attempts } => self.settle(task, attempts)?,
             Event::StopSeen => self.stopped = true,
             Event::CancelSeen => self.cancelled = true,
             Event::Permit(index, step) => self.follow_permit(index, step)?,
-            Event::Rest => {
+            Event::Rest { wants_result } => {
+                if wants_result {
+                    self.check_nothing_is_held_back()?;
+                }
                 self.check_nothing_is_overdue()?;
-                self.check_nothing_could_start()?;
+                if self.plan.chain.is_throttled() {
+                    self.check_line_is_filled()?;
+                } else {
+                    self.check_nothing_could_start()?;
+                }
             }
+            Event::AllRest(_) => unreachable!("it is no caller's"),
             Event::Given(ref given) => self.give(given)?,
             Event::Failed(ref error) => self.check_first_error(error)?,
             Event::Finished { stopped } => self.check_finish(stopped)?,
@@ -179,7 +235,9 @@ impl<'a> Referee<'a> {
 
     fn take_next(&mut self) {
         let (task, _) = self.queue[self.taken];
-        (self.tasks[task].phase, self.tasks[task].rank) = (Phase::New, self.taken);
+        let phase =
+            if self.plan.tasks[task].is_unreadable { Phase::Unreadable } else { Phase::New };
+        self.tasks[task] = Task { phase, rank: self.taken, taken_at: self.now, ..Task::default() };
         self.unsettled.insert(self.taken, task);
         self.taken += 1;
     }
@@ -199,8 +257,22 @@ impl<'a> Referee<'a> {
         self.plan.treatment.sleeps == Sleeps::Exact
     }
 
+    fn server(&self, task: usize) -> RefMut<'a, Server> {
+        self.servers.get(self.plan.server(task))
+    }
+
+    /// By when `task_timeout` must end the task.
     fn deadline(&self, task: usize) -> Option<u64> {
-        Some(self.tasks[task].first_start? + self.plan.options.task_timeout?)
+        Some(self.tasks[task].first_ask? + self.plan.options.task_timeout?)
+    }
+
+    /// The trace doesn't show when a task asks a throttle, which may be as soon as it is taken.
+    fn may_be_out_of_time(&self, task: usize) -> bool {
+        let earliest = |timeout| self.tasks[task].taken_at + timeout;
+        self.is_due(match self.plan.chain.is_throttled() {
+            true => self.plan.options.task_timeout.map(earliest),
+            false => self.deadline(task),
+        })
     }
 
     fn is_due(&self, time: Option<u64>) -> bool {

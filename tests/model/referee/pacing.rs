@@ -3,12 +3,15 @@
 //! A timer may be late, and one that is due now may not have fired. So most questions come in two
 //! forms: whether the batch *may* let a task start, and whether it *must*.
 
-use super::{Meter, Phase, Referee, Verdict, require};
+use super::{Meter, Phase, Referee, Sight, Verdict, require};
 use crate::plan::Shape;
 use crate::trace::Permit;
 
+/// So many attempts start under `wait_out` before it knows anything of the server.
+const FIRST_WIDTH: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
-enum Duty {
+pub(super) enum Duty {
     May,
     /// Judged by the timers that were due before now.
     Must,
@@ -30,18 +33,44 @@ impl Referee<'_> {
     pub(super) fn start(&mut self, task: usize) -> Verdict {
         self.check_limits(task)?;
         self.check_order(task)?;
+        self.server(task).start(self.now)?;
+        self.note_who_is_passed(task);
         let (now, planned) = (self.now, &self.plan.tasks[task]);
         self.rates.iter_mut().for_each(|meter| meter.charge(now, planned.cost));
         if let Some(rate) = self.plan.pacing.key_rate {
             self.key_rates.entry(planned.key).or_insert(Meter::of_starts(rate)).charge(now, 1);
         }
         self.running += 1;
-        self.begun_by_key[usize::from(planned.key)] += usize::from(self.is_new(task));
+        self.set_place_under_key(task, true);
         let task = &mut self.tasks[task];
         (task.phase, task.gives_way) = (Phase::Running { since: now }, false);
         task.attempts += 1;
-        task.first_start.get_or_insert(now);
+        task.first_ask.get_or_insert(now);
         Ok(())
+    }
+
+    pub(super) fn set_place_under_key(&mut self, task: usize, has_place: bool) {
+        let had_place = std::mem::replace(&mut self.tasks[task].has_place_under_key, has_place);
+        let begun = &mut self.begun_by_key[usize::from(self.plan.tasks[task].key)];
+        *begun = *begun + usize::from(has_place) - usize::from(had_place);
+    }
+
+    fn note_who_is_passed(&mut self, task: usize) {
+        if self.plan.options.patience.is_none() || !self.is_new(task) {
+            return;
+        }
+        let key = self.plan.tasks[task].key;
+        let has_left =
+            |&other: &usize| !self.is_new(other) && !self.tasks[other].has_place_under_key;
+        let of_key = |&other: &usize| self.plan.tasks[other].key == key;
+        let refused = self.waiting().filter(has_left).filter(of_key).count();
+        let begun = self.begun_by_key[usize::from(key)];
+        if refused > 0 {
+            self.sights.insert(match self.plan.pacing.per_key {
+                Some(most) if begun + refused >= most => Sight::RefusedTaskLendsItsPlace,
+                _ => Sight::NewTaskPassesRefusedOne,
+            });
+        }
     }
 
     fn check_limits(&self, task: usize) -> Verdict {
@@ -82,10 +111,10 @@ impl Referee<'_> {
             let early = self.waiting().find(|&task| self.is_new(task));
             require!(early.is_none(), "task {early:?} was taken before it could start");
         }
-        if self.must_halt() || !self.has_slot() || self.plan.chain.is_adaptive() {
+        let may_be_held = self.plan.chain.is_adaptive() || self.may_be_held();
+        if self.must_halt() || !self.has_slot() || may_be_held {
             return Ok(());
         }
-        let awaits_permit = self.limiters.iter().any(|limiter| limiter.is_asked);
         let mut one_gives_way = false;
         for task in self.waiting().filter(|&task| self.is_ready(task, Duty::May)) {
             // The trace can't show whether a task was really taken from a sorted input.
@@ -95,7 +124,7 @@ impl Referee<'_> {
                 false => self.rates_allow(task, Duty::MustAtRest),
             };
             // If it is first, nobody may overtake it.
-            if awaits_permit || !rates_allow {
+            if self.awaits_permit() || !rates_allow {
                 return Ok(());
             }
             let (is_ready, gives_way) =
@@ -143,8 +172,18 @@ impl Referee<'_> {
         Ok(())
     }
 
+    pub(super) fn awaits_permit(&self) -> bool {
+        self.limiters.iter().any(|limiter| limiter.is_asked)
+    }
+
+    /// Whether a throttle or the pace of `wait_out` could be why a task doesn't start.
+    fn may_be_held(&self) -> bool {
+        let is_wary = self.has_outcome || self.running >= FIRST_WIDTH;
+        self.plan.chain.is_throttled() || self.plan.options.patience.is_some() && is_wary
+    }
+
     /// In the order in which they are to start.
-    fn waiting(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn waiting(&self) -> impl Iterator<Item = usize> {
         let waiting = || self.unsettled.values().copied().filter(|&task| self.is_waiting(task));
         let retries = waiting().filter(|&task| !self.is_new(task));
         retries.chain(waiting().filter(|&task| self.is_new(task)))
@@ -159,14 +198,20 @@ impl Referee<'_> {
     }
 
     fn has_slot(&self) -> bool {
+        self.free_slots() > 0
+    }
+
+    pub(super) fn free_slots(&self) -> usize {
         let not_yielded =
             if self.plan.shape == Shape::Stream { self.settled - self.given } else { 0 };
-        self.running + not_yielded < self.plan.limit()
+        self.plan.limit().saturating_sub(self.running + not_yielded)
     }
 
     /// Whether it lacks nothing of its own, and so at most what the whole batch shares.
     fn is_ready(&self, task: usize, duty: Duty) -> bool {
-        self.backoff_allows(task, duty) && self.key_allows(task, duty)
+        (duty == Duty::May || !self.may_be_held())
+            && self.backoff_allows(task, duty)
+            && self.key_allows(task, duty)
     }
 
     /// The time up to which the batch may, or must, have seen its sleeps end.
@@ -179,7 +224,7 @@ impl Referee<'_> {
         }
     }
 
-    fn backoff_allows(&self, task: usize, duty: Duty) -> bool {
+    pub(super) fn backoff_allows(&self, task: usize, duty: Duty) -> bool {
         match self.tasks[task].phase {
             Phase::AwaitsRetry { delay, due, .. } => delay == 0 || due <= self.known_time(duty),
             _ => true,
@@ -188,8 +233,12 @@ impl Referee<'_> {
 
     fn key_allows(&self, task: usize, duty: Duty) -> bool {
         let Some(most) = self.plan.pacing.per_key else { return true };
+        if self.plan.chain.is_throttled() {
+            return self.is_among_first_of_key(task);
+        }
         let key = self.plan.tasks[task].key;
-        let has_place = !self.is_new(task) || self.begun_by_key[usize::from(key)] < most.max(1);
+        let has_place = self.tasks[task].has_place_under_key
+            || self.begun_by_key[usize::from(key)] < most.max(1);
         has_place && self.key_rates.get(&key).is_none_or(|meter| self.meter_allows(meter, 1, duty))
     }
 

@@ -1,72 +1,125 @@
 //! How attempts and tasks may end, and what the user must then be given.
 
-use super::{Phase, Referee, Verdict, require};
+use super::{Phase, Referee, Sight, Verdict, require};
 use crate::plan::{Error, Outcome, Shape};
 use crate::trace::Given;
 
 /// After every so many attempts, a retry without delay lets one new task go first.
 const ATTEMPTS_IN_A_ROW: u32 = 16;
 
+/// The fewest that count as the "about ten" refusals after which a task may settle.
+const MANY_REFUSALS: u32 = 8;
+
 impl Referee<'_> {
     pub(super) fn end(&mut self, task: usize) {
         self.running -= 1;
-        self.tasks[task].phase = Phase::Ended(self.plan.outcome(task, self.tasks[task].attempts));
+        self.server(task).running -= 1;
+        self.conclude(task, self.plan.outcome(task, self.tasks[task].attempts));
     }
 
     pub(super) fn interrupt(&mut self, task: usize) -> Verdict {
         self.running -= 1;
+        self.server(task).running -= 1;
         let Phase::Running { since } = self.tasks[task].phase else { return Ok(()) };
         if self.is_over || self.cancelled {
             return Ok(());
         }
         let is_late = self.is_due(self.plan.options.timeout.map(|timeout| since + timeout));
-        require!(is_late || self.is_due(self.deadline(task)), "an attempt was dropped early");
+        require!(is_late || self.may_be_out_of_time(task), "an attempt was dropped early");
         let (duration, _) = self.plan.attempt(task, self.tasks[task].attempts);
         require!(since + duration > self.now, "an attempt timed out though its result was there");
         self.tasks[task].is_out_of_time = !is_late;
-        self.tasks[task].phase = Phase::Ended(Err(Error::TimedOut));
+        self.conclude(task, Err(Error::TimedOut));
         Ok(())
+    }
+
+    /// Notes what the attempt says of its server.
+    fn conclude(&mut self, task: usize, outcome: Outcome) {
+        let is_throttled = self.plan.chain.is_throttled();
+        match (&outcome, self.plan.options.patience) {
+            (Err(error), Some(patience)) if error.is_refusal() => {
+                self.server(task).refused(self.now, error.retry_after().unwrap_or(0), patience);
+                self.tasks[task].refusals += 1;
+                self.set_place_under_key(task, is_throttled);
+            }
+            (Err(Error::TimedOut | Error::Panicked), _) | (Err(_), None) if is_throttled => {}
+            _ => self.server(task).answered(self.now),
+        }
+        (self.tasks[task].phase, self.has_outcome) = (Phase::Ended(outcome), true);
     }
 
     /// Whether only the batch could deny it a retry.
     fn deserves_retry(&self, task: usize, error: &Error) -> bool {
         let task = &self.tasks[task];
-        error.is_transient() && task.attempts <= self.plan.options.retries && !task.is_out_of_time
+        let has_retries = error.is_transient() && task.retries < self.plan.options.retries;
+        (has_retries || self.plan.is_refusal(error)) && !task.is_out_of_time
     }
 
-    fn denies_retries(&self) -> bool {
-        self.stopped || self.cancelled || self.quarter_retries < 4
+    fn denies_retry(&self, error: &Error) -> bool {
+        self.stopped || self.cancelled || self.quarter_retries < 4 && !self.plan.is_refusal(error)
     }
 
-    pub(super) fn retry(&mut self, task: usize, delay: u64) -> Verdict {
+    pub(super) fn retry(&mut self, task: usize, delay: u64, refused: bool) -> Verdict {
         let Phase::Ended(Err(error)) = self.tasks[task].phase.clone() else {
             return Err("a retry follows no failure".into());
         };
-        require!(self.deserves_retry(task, &error) && !self.denies_retries(), "a retry too many");
-        let attempts = self.tasks[task].attempts;
-        require!(delay == self.plan.options.delay(attempts, &error), "the delay is wrong");
+        require!(
+            self.deserves_retry(task, &error) && !self.denies_retry(&error),
+            "a retry too many"
+        );
+        require!(refused == self.plan.is_refusal(&error), "`refused` is wrong");
+        let task = &mut self.tasks[task];
+        if refused {
+            require!(delay == error.retry_after().unwrap_or(0), "the delay is not the server's");
+            // That delay is for the server's rules to keep.
+            task.phase = Phase::AwaitsRetry { error, delay: 0, due: self.now };
+            return Ok(());
+        }
+        task.retries += 1;
+        require!(delay == self.plan.options.delay(task.retries, &error), "the delay is wrong");
         self.quarter_retries -= 4;
-        self.tasks[task].gives_way = delay == 0 && attempts % ATTEMPTS_IN_A_ROW == 0;
-        self.tasks[task].phase = Phase::AwaitsRetry { error, delay, due: self.now + delay };
+        task.gives_way = delay == 0 && task.attempts % ATTEMPTS_IN_A_ROW == 0;
+        task.phase = Phase::AwaitsRetry { error, delay, due: self.now + delay };
         Ok(())
+    }
+
+    /// Whether its patience with its throttle may have run out.
+    fn may_give_up(&self, task: usize) -> bool {
+        let is_outlasted = |patience| self.server(task).outlasts(patience, self.now);
+        self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(is_outlasted)
+    }
+
+    /// Whether `error` is a refusal that may be the task's result, and not cut it short.
+    fn may_be_final_refusal(&self, task: usize, error: &Error) -> bool {
+        let has_run_out = |patience| self.server(task).was_silent_for(patience, self.now);
+        let batch_gives_up =
+            !self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(has_run_out);
+        self.plan.is_refusal(error)
+            && (batch_gives_up || self.tasks[task].refusals >= MANY_REFUSALS)
     }
 
     /// One for each reason that the task has to settle now.
     fn allowed_results(&self, task: usize) -> Vec<(Outcome, bool)> {
-        let is_late = self.is_due(self.deadline(task));
+        let (is_late, gives_up) = (self.may_be_out_of_time(task), self.may_give_up(task));
         let cancelled = (Err(Error::Cancelled), true);
         let reasons = match self.tasks[task].phase.clone() {
-            Phase::New => vec![(self.stopped || self.cancelled, cancelled)],
+            Phase::New => vec![
+                (self.stopped || self.cancelled, cancelled),
+                (is_late, (Err(Error::TimedOut), false)),
+                (gives_up, (Err(Error::Unavailable), true)),
+            ],
+            Phase::Unreadable => vec![(true, (Err(Error::Unreadable { task }), false))],
             Phase::Running { .. } => vec![(self.cancelled, cancelled)],
             Phase::Ended(Err(error)) if self.deserves_retry(task, &error) => vec![
-                (self.denies_retries(), (Err(error.clone()), true)),
-                (is_late, (Err(error), false)),
+                (self.denies_retry(&error), (Err(error.clone()), true)),
+                (gives_up && error.is_refusal(), (Err(error.clone()), true)),
+                (is_late || self.may_be_final_refusal(task, &error), (Err(error), false)),
                 (self.cancelled, cancelled),
             ],
             Phase::Ended(outcome) => vec![(true, (outcome, false))],
-            Phase::AwaitsRetry { error, .. } => vec![
-                (self.stopped, (Err(error.clone()), true)),
-                (is_late, (Err(error), false)),
+            Phase::AwaitsRetry { error, due, .. } => vec![
+                (self.stopped || gives_up && due <= self.now, (Err(error.clone()), true)),
+                (is_late || self.may_be_final_refusal(task, &error), (Err(error), false)),
                 (self.cancelled, cancelled),
             ],
             Phase::InInput | Phase::Settled { .. } | Phase::Given => vec![],
@@ -80,13 +133,17 @@ impl Referee<'_> {
         require!(attempts == self.tasks[task].attempts, "the count of attempts is wrong");
         if allowed[0].0.is_err() {
             self.failures += 1;
-            self.stopped |= options.stop_after_failures.is_some_and(|most| self.failures >= most);
-            self.is_over |= self.plan.shape == Shape::TryAll;
-        } else if let Some((burst, earned)) = options.budget {
-            self.quarter_retries = (self.quarter_retries + earned).min(burst * 4);
+            self.failures_in_a_row += 1;
+            self.stopped |= options.stops_at(self.failures, self.failures_in_a_row);
+            self.is_over |= self.plan.ends_at_an_error();
+        } else {
+            self.failures_in_a_row = 0;
+            if let Some((burst, earned)) = options.budget {
+                self.quarter_retries = (self.quarter_retries + earned).min(burst * 4);
+            }
         }
         self.unsettled.remove(&self.tasks[task].rank);
-        self.begun_by_key[usize::from(self.plan.tasks[task].key)] -= usize::from(attempts > 0);
+        self.set_place_under_key(task, false);
         self.settled += 1;
         self.tasks[task].phase = Phase::Settled { time: self.now, allowed };
         Ok(())
@@ -104,6 +161,12 @@ impl Referee<'_> {
         require!(allowed.iter().any(fits), "the result and `cut_short` are not in {allowed:?}");
         require!(given.item.is_none_or(|item| item == given.task), "the item is another task's");
         require!(given.attempts.is_none_or(|count| count == task.attempts), "the count is wrong");
+        self.sights.extend(match &given.result {
+            Err(Error::Unavailable) => Some(Sight::Unavailable),
+            Err(Error::TimedOut) if task.attempts == 0 => Some(Sight::TimesOutInLine),
+            Err(error) if self.plan.is_refusal(error) => Some(Sight::SettlesWithRefusal),
+            _ => None,
+        });
         let is_next = match self.plan.shape {
             Shape::Stream => time >= self.last_given,
             _ => given.task == self.given,
@@ -134,14 +197,17 @@ impl Referee<'_> {
 
     pub(super) fn check_nothing_is_overdue(&self) -> Verdict {
         let (options, must_halt) = (&self.plan.options, self.must_halt());
-        let is_drained = must_halt || self.taken == self.tasks.len();
-        require!(!(is_drained && self.unsettled.is_empty()), "a wait follows the last task");
-        require!(!self.is_over && !self.is_due(options.cancel_at), "the batch outlives its end");
+        let is_ended = self.is_over || self.is_due(options.cancel_at);
+        require!(!is_ended || self.unsettled.is_empty(), "tasks outlive the batch's end");
         for &task in self.unsettled.values() {
             let deadline = match self.tasks[task].phase {
                 Phase::Running { since } => options.timeout.map(|timeout| since + timeout),
                 Phase::Ended(_) => {
                     return Err(format!("task {task} is neither retried nor settled"));
+                }
+                // From a sorted input, it may not really have been taken.
+                Phase::Unreadable if self.plan.shape != Shape::Priority => {
+                    return Err(format!("the input's error {task} waits"));
                 }
                 _ if must_halt => return Err(format!("task {task} still waits after a stop")),
                 _ => None,
@@ -149,6 +215,12 @@ impl Referee<'_> {
             let is_late = self.is_due(deadline) || self.is_due(self.deadline(task));
             require!(!(is_late && self.is_exact()), "task {task} outlives its timeout");
         }
+        Ok(())
+    }
+
+    pub(super) fn check_nothing_is_held_back(&self) -> Verdict {
+        let is_drained = self.must_halt() || self.taken == self.tasks.len();
+        require!(!(is_drained && self.unsettled.is_empty()), "a wait follows the last task");
         let could_yield = match self.plan.shape {
             Shape::Stream => self.settled > self.given,
             Shape::OrderedStream => {
