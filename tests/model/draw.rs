@@ -179,15 +179,20 @@ fn any_treatment(size: Size) -> impl Strategy<Value = Treatment> {
     let sleeps =
         prop_oneof![6 => Just(Sleeps::Exact), 1 => Just(Sleeps::Late), 1 => Just(Sleeps::Lazy)];
     let absences = prop_oneof![Just(Vec::new()), vec(steps(0..15), 1..4)];
-    let absences = (absences, any::<bool>());
-    (drop_at_poll, any::<u64>(), prop::bool::weighted(0.3), sleeps, absences, any::<bool>())
-        .prop_map(|(drop_at_poll, spurious_wakes, bursts, sleeps, absences, is_sized)| Treatment {
-            drop_at_poll,
-            spurious_wakes,
-            bursts,
-            sleeps,
-            absences: absences.0,
-            stays_alongside: absences.1,
-            is_sized,
-        })
+    let (bursts, switches) = (prop::bool::weighted(0.3), any::<[bool; 3]>());
+    (drop_at_poll, any::<u64>(), bursts, sleeps, absences, switches).prop_map(
+        |(drop_at_poll, spurious_wakes, bursts, sleeps, absences, switches)| {
+            let [has_two_steps, stays_alongside, is_sized] = switches;
+            Treatment {
+                drop_at_poll,
+                spurious_wakes,
+                bursts,
+                sleeps,
+                has_two_steps,
+                absences,
+                stays_alongside,
+                is_sized,
+            }
+        },
+    )
 }

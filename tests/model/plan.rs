@@ -230,6 +230,8 @@ pub struct Treatment {
     /// Whether all timers of an instant fire before the next poll, and not one by one.
     pub bursts: bool,
     pub sleeps: Sleeps,
+    /// Whether each attempt is also woken halfway, as one that has several steps is.
+    pub has_two_steps: bool,
     /// How long the consumer leaves a stream alone after each result, over and over.
     pub absences: Vec<u64>,
     /// Whether it spends those in `alongside`.
@@ -294,7 +296,7 @@ impl Plan {
     /// How many tasks may be taken and not yet yielded.
     pub fn window(&self) -> usize {
         match self.shape {
-            Shape::Stream if self.pacing.backlog == 0 => self.limit(),
+            Shape::Stream => self.most_unsettled(),
             Shape::OrderedStream => self.options.window.max(self.limit()),
             _ => usize::MAX,
         }

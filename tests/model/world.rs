@@ -125,8 +125,11 @@ impl<'a> World<'a> {
             panic()
         }
         let timer = self.clock.after(duration, Kind::Attempt);
+        let first_step = if self.plan.treatment.has_two_steps { duration / 2 } else { 0 };
+        let first_step = self.clock.after(first_step, Kind::Attempt);
         Box::pin(async move {
             let _owned = item;
+            first_step.await;
             timer.await;
             unfinished.replace_with(Event::Ended(task));
             if fate == Fate::FuturePanics {
