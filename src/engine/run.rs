@@ -87,6 +87,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if P::Halts::ON && may_have_waited && self.halts.poll(waker) != Halt::No {
             return Poll::Pending;
         }
+        // `time_out` has yielded over an older task, and settles this one next.
+        let deadlines = self.timeouts.get().map(|timeouts| &timeouts.task);
+        if deadlines.is_some_and(|it| may_have_waited && !it.is_zero() && it.is_late(task.id)) {
+            return Poll::Pending;
+        }
         if !Self::THROTTLED {
             return Poll::Ready(true);
         }

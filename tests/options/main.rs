@@ -9,6 +9,7 @@ mod failures_in_a_row;
 mod input_errors;
 mod items;
 mod keys;
+mod late_starts;
 mod memory;
 mod permits;
 mod policy;
