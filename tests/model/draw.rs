@@ -123,7 +123,9 @@ fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let backoff = weighted(0.6, (steps(0..4), steps(0..10)));
     let budget = weighted(0.25, (0..4 * scale as u32, 0..6_u32));
     let timeouts = (weighted(0.35, steps(0..7)), weighted(0.25, steps(0..20)));
-    let signals = (weighted(0.25, steps(0..25)), weighted(0.25, steps(0..25)));
+    // More often than at any other time, a signal has fired before the first poll.
+    let signal = || weighted(0.25, steps(0..29).prop_map(|time| time.saturating_sub(4 * STEP)));
+    let signals = (signal(), signal());
     let failures = (weighted(0.25, 0..4 * scale), weighted(0.15, 0..5_usize));
     let patience = select(&[0, 3, 10, 40, 300]).prop_map(|steps| steps * STEP);
     let retries = (retries, weighted(0.8, patience));

@@ -68,7 +68,7 @@ fn hundreds_of_paced_tasks() {
 
 #[test]
 fn a_few_refused_tasks() {
-    let sights = run_plans(&WAITING_OUT, Size::Few, 1500).sights;
+    let sights = run_plans(&WAITING_OUT, Size::Few, 1000).sights;
     let expected = [
         Sight::RefusedTaskLendsItsPlace,
         Sight::NewTaskPassesRefusedOne,
@@ -84,7 +84,7 @@ fn hundreds_of_refused_tasks() {
 
 #[test]
 fn a_few_throttled_tasks() {
-    let sights = run_plans(&THROTTLED, Size::Few, 2000).sights;
+    let sights = run_plans(&THROTTLED, Size::Few, 1500).sights;
     let expected = [Sight::SettlesWithRefusal, Sight::Unavailable, Sight::TimesOutInLine];
     assert_eq!(sights, expected.into());
 }
