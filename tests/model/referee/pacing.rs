@@ -83,7 +83,7 @@ impl Referee<'_> {
         let has_permits = self.limiters.iter().all(|limiter| limiter.held > self.running);
         require!(has_permits, "an attempt started without a permit");
         let is_late = self.deadline(task).is_some_and(|deadline| deadline < self.now);
-        require!(!(is_late && self.is_exact()), "a retry started after the task's timeout");
+        require!(!(is_late && self.is_exact()), "an attempt started after the task's timeout");
         Ok(())
     }
 
