@@ -59,7 +59,8 @@ impl<P: Parts> Task<P> {
 pub(super) enum Phase {
     /// It has settled or gone back to the gate, and the slot is free for the next.
     Gone,
-    /// Its next attempt starts as soon as a throttle, if there is one, gives it a turn.
+    /// Its next attempt starts as soon as a throttle, if there is one, gives it a turn. After a stop
+    /// or a cancel it never does, and the [halt](super::halt) settles it.
     Ready,
     Running {
         was_woken: bool,

@@ -11,7 +11,8 @@ use crate::throttle::Throttle;
 impl<P: Chain> Batch<P> {
     /// Has every attempt, retries too, wait for its turn at `throttle`. The batch doesn't borrow it.
     ///
-    /// A task that waits takes one of the batch's `limit` places. The wait is outside
+    /// A task that waits takes one of the batch's `limit` places, and has its
+    /// [permit](Self::with_permit) already. The wait is outside
     /// [`attempt_timeout`](Self::attempt_timeout) and inside [`task_timeout`](Self::task_timeout).
     ///
     /// With [`wait_out`](Self::wait_out), the throttle hears of refusals, and finds one pace for all

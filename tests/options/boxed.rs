@@ -18,7 +18,7 @@ fn naps(millis: &[u64]) -> BoxedBatchStream<'_, u64, Error> {
 #[tokio::test(start_paused = true)]
 async fn alongside_keeps_its_tasks_from_timing_out_in_a_spawned_block() {
     let consumer = tokio::spawn(async {
-        let millis = vec![20, 80, 60];
+        let millis = [20, 80, 60];
         let (mut results, mut values) = (naps(&millis), Vec::new());
         while let Some(settled) = results.next().await {
             values.push(settled.result);

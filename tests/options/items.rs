@@ -134,7 +134,7 @@ async fn tasks_keep_the_length_the_clone_and_the_back_of_their_items() {
 #[tokio::test]
 async fn tasks_that_are_held_across_an_await_are_send() {
     let spawned = tokio::spawn(async {
-        let words = vec![String::from("a"), String::from("bc")];
+        let words = [String::from("a"), String::from("bc")];
         let lengths = words.iter().map(|word| word.as_str()).filter(|word| !word.is_empty());
         let tasks = lengths.map_task(|word| async move { Outcome::Ok(word.len()) }).peekable();
         let rows = words.iter().map(|word| Ok::<_, Error>(word.as_str()));

@@ -126,7 +126,7 @@ async fn on_retry_can_tell_a_refusal_from_a_failure() {
 #[tokio::test(start_paused = true)]
 async fn it_is_send_over_a_borrowing_iterator_and_outlives_the_borrow() {
     let spawned = tokio::spawn(async {
-        let words = vec![String::from("a"), String::from("bc")];
+        let words = [String::from("a"), String::from("bc")];
         let lengths = || words.iter().map_task(|word| async { Outcome::Ok(word.len()) });
         let shared = lengths().try_all_bounded(2).retries(1).through(&throttle(1));
         let own = lengths().try_all_bounded(2).through_by(|word| throttle(word.len()));

@@ -98,7 +98,8 @@ impl Budget {
         self.yields_after_round = true;
     }
 
-    /// Has the batches around this one yield too, before they poll anything else.
+    /// Has the batches around this one yield too, before they poll anything else. This one still
+    /// serves the rest of its round.
     pub(super) fn yield_for_a_fresh_poll(&mut self) {
         self.yields_after_round = true;
         self.served_by_others_before = self.served_by_others_before.wrapping_add(PASS);
