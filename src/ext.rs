@@ -1,7 +1,7 @@
 //! The methods that start a chain.
 
 use crate::batch::Batch;
-use crate::chain::misuse::{CloneForEachAttempt, IsResult};
+use crate::chain::misuse::{CloneForEachAttempt, IntoTaskError, IsResult};
 use crate::chain::{Like, NoOptions, Settings, Setup};
 use crate::input::{FromIter, FromStream};
 use crate::map_task::{MapTask, Mapping, OfItems, OfResults};
@@ -112,7 +112,7 @@ pub trait IteratorExt: Iterator + Sized {
 
     /// Like [`map_task`](Self::map_task), for an input that can fail, such as a cursor or a parser.
     ///
-    /// An `Err` becomes the tasks' error type, and keeps its place among the results as a failure
+    /// An `Err` becomes the tasks' error type through `Into`, and keeps its place among the results as a failure
     /// with 0 attempts. It passes no limit and is never retried. The batch goes on to the next item,
     /// so an input that repeats its error for ever needs a [stop](Batch#end-early).
     ///
@@ -130,7 +130,7 @@ pub trait IteratorExt: Iterator + Sized {
     where
         Self: Iterator<Item = Result<I, R>>,
         I: CloneForEachAttempt,
-        R: Into<E>,
+        R: IntoTaskError<E>,
         W: FnOnce(I) -> F + CloneForEachAttempt,
         F: Future<Output = Result<V, E>>,
     {
@@ -271,7 +271,7 @@ pub trait TaskStreamExt: Stream + Sized {
     where
         Self: Stream<Item = Result<I, R>>,
         I: CloneForEachAttempt,
-        R: Into<E>,
+        R: IntoTaskError<E>,
         W: FnOnce(I) -> F + CloneForEachAttempt,
         F: Future<Output = Result<V, E>>,
     {

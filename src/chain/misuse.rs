@@ -28,6 +28,16 @@ pub trait CloneForEachAttempt: Clone {}
 impl<T: Clone> CloneForEachAttempt for T {}
 
 #[diagnostic::on_unimplemented(
+    message = "the input fails with `{Self}`, which can't become the tasks' error type `{E}`",
+    label = "needs `{E}: From<{Self}>`",
+    note = "convert it before `.try_map_task`: `.map(|row| row.map_err(..))`, or `.map_err(..)` on a stream"
+)]
+pub trait IntoTaskError<E>: Into<E> {}
+
+#[diagnostic::do_not_recommend]
+impl<R: Into<E>, E> IntoTaskError<E> for R {}
+
+#[diagnostic::on_unimplemented(
     message = "this option needs tasks that can fail, and those of `join_bounded` can't",
     label = "have the tasks give a `Result`, and use `settle_bounded` or `try_all_bounded`"
 )]

@@ -16,6 +16,7 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("[Ok::<u8, _>(1), Err(io::Error::other(\"\"))].into_iter().map_task(work)", "`.try_map_task`"),
     ("stream::iter([Err::<u8, _>(Unique)]).map_task(work)", "`.try_map_task`"),
     ("[Ok::<_, io::Error>(Unique)].into_iter().try_map_task(work)", "put each item in an `Arc`"),
+    ("[Err::<u8, _>(Unique)].into_iter().try_map_task(work)", "`.map(|row| row.map_err(..))`"),
     // Throttles
     ("single(work(1)).through(&api()).through(&api())", "keep one"),
     ("items!().settle_bounded(2).through(&api()).through_by(|_| api())", "keep one"),
