@@ -13,8 +13,8 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// With `--patience`, how many URLs may wait for busy hosts while others load.
-const MAX_WAITING: usize = 1024;
+/// With `--patience`, how many refused URLs of a host its other URLs may pass.
+const MAX_PASSED: usize = 64;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -41,7 +41,7 @@ pub struct Args {
 
     /// How many requests a second to send to each host, such as 10 or 0.5
     #[arg(long, value_name = "N", value_parser = parse_rate, allow_hyphen_values = true)]
-    pub rate: Option<Rate>,
+    pub rate: Option<f64>,
 
     /// Wait out a 429, a 503 or a refused connection, until the host has answered nothing for this
     /// long
@@ -96,9 +96,19 @@ impl Args {
         })
     }
 
-    /// How many URLs may be under way.
-    pub fn batch_limit(&self) -> usize {
-        self.limit.get().saturating_add(if self.patience.is_some() { MAX_WAITING } else { 0 })
+    /// The batch's limits, in all and for each host. With `--patience`, it is `Hosts` that keeps to
+    /// the user's, and these count the URLs that wait there too.
+    pub fn batch_limits(&self) -> (usize, usize) {
+        match self.patience {
+            Some(_) => (usize::MAX, self.limit_per_host().saturating_add(MAX_PASSED)),
+            None => (self.limit.get(), self.limit_per_host()),
+        }
+    }
+
+    pub fn rate_per_host(&self) -> Option<Rate> {
+        // A `Rate` counts whole requests, so 2.5 a second is 3 in 1.2 seconds.
+        let requests = self.rate?.ceil();
+        Some(Rate::new(requests as u32, Duration::from_secs_f64(requests / self.rate?)))
     }
 
     /// Never unlimited: this is what keeps a failing host from being asked faster.
@@ -121,12 +131,9 @@ fn parse_seconds(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| format!("expected seconds, above 0 and at most {}", DAY.as_secs()))
 }
 
-fn parse_rate(text: &str) -> Result<Rate, &'static str> {
+fn parse_rate(text: &str) -> Result<f64, &'static str> {
     let per_second = text.parse().ok().filter(|number: &f64| (0.00001..=1e6).contains(number));
-    let per_second = per_second.ok_or("expected requests a second, from 0.00001 to 1000000")?;
-    // A `Rate` counts whole requests, so 2.5 a second is 3 in 1.2 seconds.
-    let requests = per_second.ceil();
-    Ok(Rate::new(requests as u32, Duration::from_secs_f64(requests / per_second)))
+    per_second.ok_or("expected requests a second, from 0.00001 to 1000000")
 }
 
 fn details() -> String {

@@ -1,17 +1,17 @@
 //! How requests are sent.
 
 use crate::error::LoadError;
+use crate::link::Link;
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Response, Url};
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 use url::Origin;
 
-/// For all hosts together. A process may have as few as 256 open files, and reqwest has a limit
-/// only for each host.
-const MAX_IDLE_CONNECTIONS: usize = 64;
+/// What to ask the system for. A process may start with 256, and may be held to that.
+const MAX_OPEN_FILES: u64 = 1 << 16;
 const MAX_IDLE: Duration = Duration::from_secs(2);
 
 pub struct Client {
@@ -25,27 +25,20 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(limit_per_host: usize) -> reqwest::Result<Self> {
-        Self::build(limit_per_host, builder, Matcher::from_system())
-    }
-
-    /// For the built-in server, which no proxy can reach and which needs no root certificates.
-    pub fn for_loopback(limit: usize) -> reqwest::Result<Self> {
-        Self::build(limit, || builder().no_proxy().tls_certs_only([]), Matcher::builder().build())
-    }
-
-    fn build(
-        limit: usize,
-        builder: fn() -> ClientBuilder,
-        proxies: Matcher,
-    ) -> reqwest::Result<Self> {
-        let idle_per_host = limit.min(MAX_IDLE_CONNECTIONS / 4);
+    /// No proxy can reach the built-in server, which also needs no root certificates.
+    pub fn new(links: &[Link], limit_per_host: usize, is_demo: bool) -> reqwest::Result<Self> {
+        let builder = || if is_demo { builder().no_proxy().tls_certs_only([]) } else { builder() };
+        // reqwest limits idle connections only for each host, so the hosts share a quarter of the
+        // files. Redirects may add a few hosts.
+        let max_idle = rlimit::increase_nofile_limit(MAX_OPEN_FILES).unwrap_or(256) as usize / 4;
+        let hosts = links.iter().map(Link::host).collect::<HashSet<_>>().len() + 3;
+        let idle_per_host = (max_idle / hosts).clamp(1, limit_per_host);
         Ok(Self {
             pooled: builder().pool_max_idle_per_host(idle_per_host).build()?,
             unpooled: builder().pool_max_idle_per_host(0).build()?,
             last_pooled: RefCell::default(),
-            max_pooled_hosts: MAX_IDLE_CONNECTIONS / idle_per_host,
-            proxies,
+            max_pooled_hosts: max_idle / idle_per_host,
+            proxies: if is_demo { Matcher::builder().build() } else { Matcher::from_system() },
         })
     }
 
@@ -57,8 +50,10 @@ impl Client {
 
     fn pools(&self, origin: Origin) -> bool {
         let mut last_pooled = self.last_pooled.borrow_mut();
-        // reqwest looks for expired connections once in each `MAX_IDLE`.
-        last_pooled.retain(|_, last| last.elapsed() < 2 * MAX_IDLE);
+        if last_pooled.len() >= self.max_pooled_hosts {
+            // reqwest looks for expired connections once in each `MAX_IDLE`.
+            last_pooled.retain(|_, last| last.elapsed() < 2 * MAX_IDLE);
+        }
         let pools = last_pooled.len() < self.max_pooled_hosts || last_pooled.contains_key(&origin);
         if pools {
             last_pooled.insert(origin, Instant::now());

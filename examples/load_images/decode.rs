@@ -85,7 +85,7 @@ fn decoder<'a>(
 fn what_else(Body { bytes, content_type, encoding, .. }: &Body) -> LoadError {
     if let Some(encoding) = encoding.as_ref().filter(|name| !name.eq_ignore_ascii_case("identity"))
     {
-        return LoadError::StillPacked(encoding.clone());
+        return LoadError::Unpack(format!("unknown Content-Encoding {encoding:.80}"));
     }
     let stated = content_type.as_ref().and_then(|stated| stated.split(';').next());
     let is_svg = bytes.windows(4).take(1024).any(|tag| tag == b"<svg");
@@ -93,14 +93,14 @@ fn what_else(Body { bytes, content_type, encoding, .. }: &Body) -> LoadError {
         None | Some("text/xml") if is_svg && stated != Some("text/html") => Some("image/svg+xml"),
         found => found.or(stated),
     };
-    LoadError::NoImage(match kind.unwrap_or_default().to_ascii_lowercase().as_str() {
-        _ if bytes.is_empty() => "empty".to_owned(),
-        "text/html" | "application/xhtml+xml" => "an HTML page".to_owned(),
-        "" | "image/png" | "image/jpeg" | "image/gif" | "image/webp" => {
-            "in no known format".to_owned()
-        }
-        kind => format!("{kind:.80}, and only PNG, JPEG, GIF and WebP are read"),
-    })
+    let kind = kind.unwrap_or_default().to_ascii_lowercase();
+    let what = match kind.as_str() {
+        _ if bytes.is_empty() => "empty",
+        "text/html" | "application/xhtml+xml" => "an HTML page",
+        "" | "image/png" | "image/jpeg" | "image/gif" | "image/webp" => "in no known format",
+        _ => &format!("{kind:.80}, and only PNG, JPEG, GIF and WebP are read"),
+    };
+    LoadError::NoImage(format!("the reply is {what}"))
 }
 
 fn within_limit(bytes: u64) -> Result<u64, LoadError> {
@@ -112,6 +112,6 @@ fn early_end(body: &Body) -> LoadError {
     if body.may_be_cut_off {
         LoadError::CutOff("the image ends early".into())
     } else {
-        LoadError::Decode(ImageError::IoError(ErrorKind::UnexpectedEof.into()))
+        ImageError::IoError(ErrorKind::UnexpectedEof.into()).into()
     }
 }

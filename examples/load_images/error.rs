@@ -8,51 +8,61 @@ use reqwest::StatusCode;
 use std::error::Error;
 use std::io::ErrorKind;
 use std::time::Duration;
-use std::{fmt, io, iter};
+use std::{io, iter};
 
 /// A task that waits for a retry holds up others, so a server must not keep it for hours.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum LoadError {
+    #[error("bad URL: {0}")]
     BadUrl(String),
-    Connect {
-        error: reqwest::Error,
-        proxy: Option<String>,
-    },
+    #[error("cannot connect{route}: {}", root(.error))]
+    Connect { error: reqwest::Error, route: String },
     /// No response came, for any other reason.
+    #[error("{}", root(.0))]
     Request(reqwest::Error),
+    #[error("{0}")]
     Redirect(&'static str),
-    Status {
-        status: StatusCode,
-        retry_after: Option<Duration>,
-    },
+    #[error("HTTP {status}")]
+    Status { status: StatusCode, retry_after: Option<Duration> },
     /// On this host, for what it said to other URLs.
+    #[error("gave up on {0}")]
     GaveUp(String),
-    CutOff(Box<dyn Error + Send + Sync>),
-    /// The body is not packed as its `Content-Encoding` says.
-    Unpack(reqwest::Error),
-    /// By a `Content-Encoding` that reqwest doesn't know.
-    StillPacked(String),
-    /// What the reply is instead.
+    #[error("body cut off: {0}")]
+    CutOff(String),
+    #[error("cannot unpack the body: {0}")]
+    Unpack(String),
+    #[error("not an image: {0}")]
     NoImage(String),
+    #[error("body too large: over {MAX_BODY_MIB} MiB")]
     BodyTooLarge,
+    #[error("image too large: takes over {MAX_DECODED_MIB} MiB to decode")]
     ImageTooLarge,
-    Decode(ImageError),
+    #[error("cannot save: {0}")]
     Save(io::Error),
-    Interrupted(Interrupted),
+    /// `From` lets `attempt_timeout` and `cancel_on` fail a task with this type.
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
 }
 
 impl LoadError {
     pub fn from_request(error: reqwest::Error, proxy: Option<String>) -> Self {
-        if error.is_connect() { Self::Connect { error, proxy } } else { Self::Request(error) }
+        if error.is_connect() {
+            let route = proxy.map(|proxy| format!(" through the proxy {proxy}"));
+            Self::Connect { error, route: route.unwrap_or_default() }
+        } else if error.is_builder() {
+            Self::BadUrl(root(&error))
+        } else {
+            Self::Request(error)
+        }
     }
 
     pub fn from_body(error: reqwest::Error) -> Self {
         // The connection's errors come wrapped in hyper's, and those of unpacking come bare.
         match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
-            Some(bare) if bare.kind() != ErrorKind::UnexpectedEof => Self::Unpack(error),
-            _ => Self::CutOff(error.into()),
+            Some(bare) if bare.kind() != ErrorKind::UnexpectedEof => Self::Unpack(root(&error)),
+            _ => Self::CutOff(root(&error)),
         }
     }
 
@@ -61,20 +71,9 @@ impl LoadError {
         match self {
             // This is how rustls reports a handshake that it or the server rejects.
             Self::Connect { error, .. } => io_kind(error) != Some(ErrorKind::InvalidData),
-            Self::Request(error) => !error.is_builder(),
             Self::Status { status, .. } => may_pass(*status),
-            Self::CutOff(_) => true,
-            Self::Interrupted(why) => *why == Interrupted::TimedOut,
-            Self::BadUrl(_)
-            | Self::Redirect(_)
-            | Self::GaveUp(_)
-            | Self::StillPacked(_)
-            | Self::NoImage(_)
-            | Self::Unpack(_)
-            | Self::BodyTooLarge
-            | Self::ImageTooLarge
-            | Self::Decode(_)
-            | Self::Save(_) => false,
+            Self::Request(_) | Self::CutOff(_) | Self::Interrupted(Interrupted::TimedOut) => true,
+            _ => false,
         }
     }
 
@@ -97,48 +96,11 @@ impl LoadError {
     }
 }
 
-/// Lets `attempt_timeout` and `cancel_on` fail a task with this type.
-impl From<Interrupted> for LoadError {
-    fn from(why: Interrupted) -> Self {
-        Self::Interrupted(why)
-    }
-}
-
 impl From<ImageError> for LoadError {
     fn from(error: ImageError) -> Self {
         match error {
             ImageError::Limits(_) => Self::ImageTooLarge,
-            _ => Self::Decode(error),
-        }
-    }
-}
-
-impl fmt::Display for LoadError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BadUrl(cause) => write!(f, "bad URL: {cause}"),
-            Self::Request(error) if error.is_builder() => write!(f, "bad URL: {}", root(error)),
-            Self::Request(error) => write!(f, "{}", root(error)),
-            Self::Connect { error, proxy: None } => write!(f, "cannot connect: {}", root(error)),
-            Self::Connect { error, proxy: Some(proxy) } => {
-                write!(f, "cannot connect through the proxy {proxy}: {}", root(error))
-            }
-            Self::Redirect(cause) => f.write_str(cause),
-            Self::Status { status, .. } => write!(f, "HTTP {status}"),
-            Self::GaveUp(host) => write!(f, "gave up on {host}"),
-            Self::CutOff(error) => write!(f, "body cut off: {}", root(error.as_ref())),
-            Self::Unpack(error) => write!(f, "cannot unpack the body: {}", root(error)),
-            Self::StillPacked(encoding) => {
-                write!(f, "cannot unpack the body: unknown Content-Encoding {encoding:.80}")
-            }
-            Self::NoImage(kind) => write!(f, "not an image: the reply is {kind}"),
-            Self::BodyTooLarge => write!(f, "body too large: over {MAX_BODY_MIB} MiB"),
-            Self::ImageTooLarge => {
-                write!(f, "image too large: takes over {MAX_DECODED_MIB} MiB to decode")
-            }
-            Self::Decode(error) => write!(f, "not an image: {error}"),
-            Self::Save(error) => write!(f, "cannot save: {error}"),
-            Self::Interrupted(why) => why.fmt(f),
+            _ => Self::NoImage(error.to_string()),
         }
     }
 }
@@ -167,6 +129,6 @@ fn io_kind(error: &(dyn Error + 'static)) -> Option<ErrorKind> {
 }
 
 /// The innermost cause: reqwest's own message says little more than "error sending request".
-fn root<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
-    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
+fn root(error: &(dyn Error + 'static)) -> String {
+    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

@@ -6,13 +6,15 @@
 use crate::args::Args;
 use crate::console::Console;
 use crate::error::LoadError;
+use crate::link::Link;
 use futures_settle::{Interrupted, IteratorExt, Throttle, single};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::iter;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 /// A host at its limit refuses some requests and answers others, so not every answer ends a busy
@@ -23,13 +25,20 @@ pub struct Hosts<'a> {
     args: &'a Args,
     console: &'a Console,
     stop: &'a CancellationToken,
-    /// Keeps to `--limit`. The batch's own limit is higher, as it counts the URLs that wait here.
+    /// Keeps to `--limit`.
     slots: Semaphore,
     by_name: RefCell<HashMap<String, Rc<Host>>>,
+    /// By the index of the link that holds it.
+    taken_places: RefCell<HashMap<usize, OwnedSemaphorePermit>>,
 }
 
 struct Host {
     throttle: Throttle,
+    /// A URL keeps one between its retries, so that a failing host isn't asked faster. It leaves it
+    /// when refused, or a few URLs that are always refused would pass for an outage.
+    places: Arc<Semaphore>,
+    /// Binds the requests that have had their turn, and then had to wait for a slot.
+    not_before: Cell<Instant>,
     /// When and how it last refused, during a busy spell.
     refusal: RefCell<Option<(Instant, String)>>,
     is_announced: Cell<bool>,
@@ -38,7 +47,14 @@ struct Host {
 impl<'a> Hosts<'a> {
     pub fn new(args: &'a Args, console: &'a Console, stop: &'a CancellationToken) -> Self {
         let slots = Semaphore::new(args.limit.get().min(Semaphore::MAX_PERMITS));
-        Self { args, console, stop, slots, by_name: RefCell::default() }
+        Self {
+            args,
+            console,
+            stop,
+            slots,
+            by_name: RefCell::default(),
+            taken_places: RefCell::default(),
+        }
     }
 
     /// Waits for a free slot, but leaves it: a URL takes one only once its turn has come.
@@ -46,15 +62,30 @@ impl<'a> Hosts<'a> {
         drop(self.slots.acquire().await);
     }
 
+    /// Takes a place at the link's host, unless it has one.
+    pub async fn enter(&self, link: &Link) {
+        let has_place = self.taken_places.borrow().contains_key(&link.index);
+        let Some(name) = link.host().filter(|_| !has_place) else { return };
+        let place = self.host(name).places.clone().acquire_owned();
+        if let Some(Ok(place)) = self.stop.run_until_cancelled(place).await {
+            self.taken_places.borrow_mut().insert(link.index, place);
+        }
+    }
+
+    pub fn leave(&self, link: &Link) {
+        self.taken_places.borrow_mut().remove(&link.index);
+    }
+
     /// Makes `request` in its turn, and again for as long as the host is only busy.
     pub async fn in_turn<T>(
         &self,
+        link: &Link,
         name: &str,
         request: impl AsyncFn() -> Result<T, LoadError>,
     ) -> Result<T, LoadError> {
         let host = self.host(name);
         let attempt = || async {
-            let slot = self.stop.run_until_cancelled(self.slots.acquire()).await;
+            let slot = self.stop.run_until_cancelled(self.slot(&host)).await;
             let _slot = slot.ok_or(Interrupted::Cancelled)?;
             let result = single(request()).attempt_timeout(self.args.timeout).await;
             host.note(result.as_ref().err().filter(|error| error.is_busy()));
@@ -68,6 +99,8 @@ impl<'a> Hosts<'a> {
             .wait_out(LoadError::is_busy, self.args.patience)
             .through(&host.throttle)
             .on_retry(|retry| {
+                self.leave(link);
+                host.delay(retry.error.retry_after().min(self.args.patience));
                 if !host.is_announced.replace(true) {
                     self.console.note(&format!("waiting for {name}{}", describe(retry.error)));
                 }
@@ -84,18 +117,41 @@ impl<'a> Hosts<'a> {
         }
     }
 
+    async fn slot(&self, host: &Host) -> SemaphorePermit<'_> {
+        loop {
+            let slot = self.slots.acquire().await.expect("the semaphore is never closed");
+            if Instant::now() >= host.not_before.get() {
+                host.delay(self.args.rate.map(|rate| Duration::from_secs_f64(1.0 / rate)));
+                return slot;
+            }
+            drop(slot);
+            smol::Timer::at(host.not_before.get()).await;
+        }
+    }
+
     fn host(&self, name: &str) -> Rc<Host> {
         let mut by_name = self.by_name.borrow_mut();
-        let host = by_name.entry(name.to_owned()).or_insert_with(|| {
-            let throttle = Throttle::new(self.args.limit_per_host());
-            throttle.set_rates(self.args.rate);
-            Rc::new(Host { throttle, refusal: RefCell::default(), is_announced: Cell::default() })
-        });
-        host.clone()
+        by_name.entry(name.to_owned()).or_insert_with(|| Rc::new(Host::new(self.args))).clone()
     }
 }
 
 impl Host {
+    fn new(args: &Args) -> Self {
+        let throttle = Throttle::new(args.limit_per_host());
+        throttle.set_rates(args.rate_per_host());
+        Self {
+            throttle,
+            places: Arc::new(Semaphore::new(args.limit_per_host().min(Semaphore::MAX_PERMITS))),
+            not_before: Cell::new(Instant::now()),
+            refusal: RefCell::default(),
+            is_announced: Cell::default(),
+        }
+    }
+
+    fn delay(&self, delay: Option<Duration>) {
+        self.not_before.set(self.not_before.get().max(Instant::now() + delay.unwrap_or_default()));
+    }
+
     fn note(&self, refusal: Option<&LoadError>) {
         let mut last = self.refusal.borrow_mut();
         if let Some(refusal) = refusal {

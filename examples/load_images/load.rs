@@ -26,11 +26,14 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     pub async fn load(&self, link: &Link) -> Result<Image, LoadError> {
         let first = link.url()?;
+        if let Some(hosts) = self.hosts {
+            hosts.enter(link).await;
+        }
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             let request = async || self.request(link, &url).await;
             let step = match self.hosts.zip(host(&url)) {
-                Some((hosts, name)) => hosts.in_turn(name, request).await,
+                Some((hosts, name)) => hosts.in_turn(link, name, request).await,
                 None => request().await,
             };
             match step? {

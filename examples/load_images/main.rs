@@ -10,8 +10,18 @@
 //! cargo run --example load_images -- --help
 //! ```
 //!
-//! `run` has the batch, and `hosts.rs` a throttle for each host. `resume.rs` states what `--resume`
-//! stores.
+//! Start at `run` below, which has the batch. Then read:
+//!
+//! - `load.rs`, the task: one attempt at one URL;
+//! - `error.rs`, which says what is worth a retry;
+//! - `hosts.rs`, a `Throttle` for each host, which only `--patience` uses.
+//!
+//! The rest is plumbing that any loader needs, and shows nothing more of futures-settle:
+//!
+//! - input: `args.rs`, `list/`, `link.rs`, `signals.rs`;
+//! - HTTP: `client.rs`, `fetch.rs`, `demo_server.rs`;
+//! - images: `decode.rs`, `formats/`, `save.rs`, and `resume.rs`, which states what is stored;
+//! - output: `report.rs`, `console.rs`, `spool.rs`.
 
 mod args;
 mod client;
@@ -66,7 +76,15 @@ fn main() -> ExitCode {
 }
 
 async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<ExitCode> {
-    let (links, client) = links_and_client(args).await?;
+    let is_demo = args.input.is_none() && args.urls.is_empty();
+    let links = match &args.input {
+        Some(path) => list::read(path, args.column.as_deref(), console)?,
+        None if is_demo => {
+            Link::numbered(&demo_server::start(args.capacity, args.demo_rate).await?)
+        }
+        None => Link::numbered(&args.urls),
+    };
+    let client = Client::new(&links, args.limit_per_host(), is_demo)?;
     // Not sooner, so that Ctrl-C ends a wait for standard input. Not later, as files are made next.
     ending.on_signals(console.clone())?;
     let folder = args.out.as_deref().map(|path| Folder::create(path, args.resume)).transpose()?;
@@ -75,6 +93,7 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
     let hosts = args.patience.map(|_| Hosts::new(args, console, &ending.stop));
     let hosts = hosts.as_ref();
     let loader = &Loader { client, folder, hosts, console, stop: &ending.stop };
+    let (limit, limit_per_host) = args.batch_limits();
     let mut never_started = 0;
 
     let batch = stream::iter(&links)
@@ -82,14 +101,14 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
         .map_task(|(link, saved)| async move {
             if let Some(image) = saved { Ok(image) } else { loader.load(link).await }
         })
-        .settle_bounded(args.batch_limit())
+        .settle_bounded(limit)
         // A URL that waits for a busy host then leaves its slot to the next.
         .with_permit(|| OptionFuture::from(hosts.map(Hosts::room)))
         // What is saved already, or has no host, needs no request and shares no limits.
-        .limit_per_key(args.limit_per_host(), |(link, saved)| {
+        .limit_per_key(limit_per_host, |(link, saved)| {
             link.host().filter(|_| saved.is_none()).ok_or(link.index)
         })
-        .rate_limit_per_key(args.rate)
+        .rate_limit_per_key(args.rate_per_host())
         .backlog(args.backlog())
         // `Hosts` times each request itself, and has waited out the refusals that it hands on.
         .attempt_timeout(hosts.is_none().then_some(args.timeout))
@@ -106,6 +125,9 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
             match progress.attempts {
                 0 => never_started += 1,
                 _ => console.advance(progress.failed - never_started),
+            }
+            if let Some(hosts) = hosts {
+                hosts.leave(&links[progress.index]);
             }
             if args.fail_fast && progress.failed > 0 {
                 ending.stop.cancel();
@@ -130,16 +152,4 @@ async fn run(args: &Args, console: &Console, ending: &Ending) -> anyhow::Result<
         folder.wait_for_writes().await;
     }
     report.finish().await
-}
-
-async fn links_and_client(args: &Args) -> anyhow::Result<(Vec<Link>, Client)> {
-    let limit = args.limit_per_host();
-    Ok(if let Some(path) = &args.input {
-        (list::read(path, args.column.as_deref())?, Client::new(limit)?)
-    } else if args.urls.is_empty() {
-        let urls = demo_server::start(args.capacity, args.demo_rate).await?;
-        (Link::numbered(&urls), Client::for_loopback(limit)?)
-    } else {
-        (Link::numbered(&args.urls), Client::new(limit)?)
-    })
 }

@@ -153,3 +153,28 @@ fn a_login_follows_a_redirect_to_its_own_site() {
     let logins = server.heads().concat().matches("authorization: basic dxnlcjpwqhnz").count();
     assert_eq!(logins, 2, "{:?}", server.heads());
 }
+
+#[cfg(unix)]
+#[test]
+fn many_hosts_keep_their_connections_if_the_system_has_descriptors_to_give() {
+    let connections = Arc::new(AtomicUsize::new(0));
+    let urls: Vec<_> = (0..20).map(|_| keep_alive_url(connections.clone())).collect();
+    let urls: Vec<_> = urls.into_iter().cycle().take(400).collect();
+    let mut command = crate::loader::loader_under("-S -n 32", &["--limit", "3"], &urls);
+
+    assert_eq!(Running::start(&mut command).finish().verdicts(), ["ok"; 400]);
+    assert!(connections.load(Ordering::Relaxed) < 200, "{connections:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn few_descriptors_are_shared_among_the_hosts() {
+    let connections = Arc::new(AtomicUsize::new(0));
+    let urls: Vec<_> = (0..20).map(|_| keep_alive_url(connections.clone())).collect();
+    let urls: Vec<_> = urls.into_iter().cycle().take(400).collect();
+    let mut command =
+        crate::loader::loader_under("-n 256", &["--limit", "1", "--per-host", "16"], &urls);
+
+    assert_eq!(Running::start(&mut command).finish().verdicts(), ["ok"; 400]);
+    assert!(connections.load(Ordering::Relaxed) < 200, "{connections:?}");
+}

@@ -173,3 +173,51 @@ fn the_limit_holds_across_hosts_and_ctrl_c_ends_every_wait() {
     assert!(outcome.stdout[0].ends_with("HTTP 503 Service Unavailable"), "{outcome:#?}");
     assert_eq!(late.heads(), [""; 0]);
 }
+
+#[test]
+fn urls_that_are_always_refused_do_not_cost_the_others_of_their_host() {
+    let server = Server::start();
+    let broken = server.script("/broken", [Reply::status(503)]);
+    let urls = [vec![broken; 3], vec![server.url("/image"); 20]].concat();
+    let outcome = run(&["--patience", "8"], &urls);
+
+    assert_eq!(outcome.verdicts(), [vec!["failed"; 3], vec!["ok"; 20]].concat());
+}
+
+#[test]
+fn a_failing_host_is_not_asked_faster_for_having_patience() {
+    let server = Server::start();
+    let urls = [server.script("/a", [Reply::status(500)]), server.url("/b")];
+    let outcome = run(&["--patience", "9", "--limit", "1", "--retries", "1", "--fail-fast"], &urls);
+
+    assert_eq!(outcome.verdicts(), ["failed", "skipped"]);
+}
+
+#[test]
+fn any_number_of_redirected_urls_may_wait_without_holding_up_another_host() {
+    let (busy, other) = (Server::start(), Server::start());
+    let (_, urls) = fronts(40, &busy.script("/busy", [come_back_in(503, "900")]));
+    let mut urls: Vec<_> = urls.into_iter().cycle().take(40 * 30).collect();
+    urls.push(other.script("/missing", [Reply::status(404)]));
+    let outcome = run(&["--patience", "999", "--per-host", "30", "--fail-fast"], &urls);
+
+    assert!(outcome.stdout[40 * 30].ends_with("HTTP 404 Not Found"));
+}
+
+#[test]
+fn requests_that_queued_for_the_limit_still_keep_to_the_rate() {
+    let [target, slow, other] = [(); 3].map(|()| Server::start());
+    // The second request leads to the end of the run, before a third is due.
+    let missing = Reply::redirect(&other.script("/missing", [Reply::status(404)]));
+    let (_, mut urls) = fronts(3, &target.script("/image", [Reply::png(), missing]));
+    urls.push(slow.script("/held", [Reply::Held]));
+    let flags = ["--patience", "60", "--rate", "0.2", "--limit", "1", "--per-host", "3"];
+    let running = Running::start(loader(&flags, &urls).arg("--fail-fast"));
+    target.wait_for_requests(1);
+    // Two more turns come while the only slot is taken.
+    std::thread::sleep(std::time::Duration::from_secs(11));
+    slow.release(&urls[3]);
+    running.finish();
+
+    assert_eq!(target.heads().len(), 2);
+}

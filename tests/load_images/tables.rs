@@ -82,6 +82,9 @@ fn a_url_that_a_separator_may_have_cut_is_not_asked_for() {
         ("@a.png;session=1\n", vec!["failed"]),
         ("@a,b\n@c\n", vec!["failed", "ok"]),
         ("url\n@a,cat\n@b,dog\n", vec!["failed"; 2]),
+        ("@w_1,h_2,c_3/a,cat\n@w_1,h_2,c_3/b,dog\n", vec!["failed"; 2]),
+        ("@a.png?size=1,2\n@b.png?size=3,4\n", vec!["failed"; 2]),
+        ("url,name\n@a?of=b.png,c.png,cat\n", vec!["failed"]),
         ("@w_1,h_2/a.png\n@w_1,h_2/b.png\n", vec!["failed"; 2]),
     ];
     for (table, verdicts) in tables {
@@ -142,6 +145,9 @@ fn a_table_given_as_a_plain_list_is_refused() {
         "Pets\nurl;size\n@a?b=c;1\n",
         "@a.png,1\n@b?c,2\n",
         "@a,cat\n@b,dog\n",
+        "@a,123\n@b,456\n",
+        "@a;1\n@b\n@c;3\n",
+        "@a,\n@b,\n",
         "@a\tcat\n",
         "cat,@a\n",
         "@a,@b\n",
@@ -174,4 +180,21 @@ fn a_plain_list_keeps_the_separators_in_its_urls() {
         assert_loads("t.txt", &urls.join("\n"), &[], &urls);
     }
     assert_loads("t.txt", "\"@a.png,b\"\n'@c,d'\n", &[], &["@a.png,b", "@c,d"]);
+}
+
+#[test]
+fn a_guess_at_where_urls_end_is_announced() {
+    for (name, text, warning) in [
+        ("t.txt", "@a,123\n", Some("taking each line as one URL")),
+        ("t.txt", "@a?id=1,23\n@a?id=2,34\n", Some("taking each line as one URL")),
+        ("t.txt", "@a|cat.png\n@b|dog.png\n", Some("taking each line as one URL")),
+        ("t.txt", "\"@a,1\"\n\"@b,2\"\n", None),
+        ("t.csv", "@tile/1,2\n@tile/3,4\n", Some("ending each URL at ','")),
+        ("t.csv", "@a.png,1\n@b.png,2\n", None),
+        ("t.csv", "url,id\n@a?b=c,1\n", None),
+    ] {
+        let Outcome { code, stderr, .. } = run_on(&Server::start(), name, text, &[]);
+        assert_eq!((code, stderr.len()), (Some(0), warning.iter().len()), "{text:?} {stderr:?}");
+        assert!(stderr.concat().contains(warning.unwrap_or_default()), "{stderr:?}");
+    }
 }

@@ -4,6 +4,7 @@ mod cell;
 mod plain;
 mod table;
 
+use crate::console::Console;
 use crate::link::Link;
 use anyhow::{Context, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -18,11 +19,12 @@ pub const MAX_LINE_BYTES: usize = 16_384;
 /// The whole list is read before anything is sent, so an endless one must not fill the memory.
 pub const MAX_URLS: usize = 1_000_000;
 
-pub fn read(path: &Path, column: Option<&str>) -> anyhow::Result<Vec<Link>> {
+pub fn read(path: &Path, column: Option<&str>, console: &Console) -> anyhow::Result<Vec<Link>> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let is_table = extension == "csv" || extension == "tsv" || column.is_some();
-    let links = open_text(path)
-        .and_then(|text| if is_table { table::links(text, column) } else { plain::links(text) });
+    let links = open_text(path).and_then(|text| {
+        if is_table { table::links(text, column, console) } else { plain::links(text, console) }
+    });
     links.with_context(|| format!("cannot read --input {}", path.display()))
 }
 
@@ -59,17 +61,12 @@ fn push(links: &mut Vec<Link>, text: String, flaw: Option<&str>) -> anyhow::Resu
     // The URL parser would drop or escape these characters, and so ask for something else.
     let flaw = if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
         Some("unknown encoding, so save the list as UTF-8")
-    } else if text.contains('\t') {
-        Some(plain::SEVERAL_COLUMNS)
     } else if text.contains(['\r', '\n']) {
         Some("the cell has several lines")
     } else {
-        flaw
+        text.contains('\t').then_some(plain::SEVERAL_COLUMNS).or(flaw)
     };
     let link = Link::new(links.len(), text);
-    links.push(match flaw {
-        Some(flaw) => Link { url: Err(flaw.to_owned()), ..link },
-        None => link,
-    });
+    links.push(Link { url: flaw.map_or(link.url, |flaw| Err(flaw.to_owned())), ..link });
     Ok(())
 }

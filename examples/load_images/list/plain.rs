@@ -2,13 +2,17 @@
 
 use super::cell::{QUOTES, SEPARATORS, ends_in_image, is_url, trim, unwrap};
 use super::{MAX_LINE_BYTES, push};
+use crate::console::Console;
 use crate::link::Link;
 use anyhow::ensure;
 use std::io::{BufReader, Read};
 
 pub const SEVERAL_COLUMNS: &str = "the line has several columns";
 
-pub fn links(list: impl Read) -> anyhow::Result<Vec<Link>> {
+/// Of any table that may be given as a plain list. A tab is never part of a URL.
+const SUSPECTS: [char; 4] = [',', ';', '|', ' '];
+
+pub fn links(list: impl Read, console: &Console) -> anyhow::Result<Vec<Link>> {
     let (mut links, mut first_lines) = (Vec::new(), Vec::new());
     for_each_line(list, |line| {
         let (line, text) = (trim(line), unwrap(line));
@@ -18,7 +22,7 @@ pub fn links(list: impl Read) -> anyhow::Result<Vec<Link>> {
         if first_lines.len() < 1000 {
             first_lines.push(line.to_owned());
         }
-        let is_row = [',', ';', '|', ' '].iter().any(|&separator| has_columns(line, separator));
+        let is_row = SUSPECTS.iter().any(|&separator| has_columns(line, separator));
         push(&mut links, text, (is_row && line.contains("://")).then_some(SEVERAL_COLUMNS))
     })?;
 
@@ -28,6 +32,14 @@ pub fn links(list: impl Read) -> anyhow::Result<Vec<Link>> {
             "it seems to have several columns, with {separator:?} between them: name it .csv or \
              give --column, or else put each URL in quotes"
         );
+    }
+    let urls = || first_lines.iter().filter(|line| line.contains("://"));
+    let doubtful: Vec<_> = urls().filter(|l| l.contains(SUSPECTS) && unwrap(l) == **l).collect();
+    if 2 * doubtful.len() > urls().count() {
+        console.note(&format!(
+            "warning: taking each line as one URL, such as {}: if it has columns, give --column",
+            doubtful[0]
+        ));
     }
     Ok(links)
 }
@@ -61,20 +73,21 @@ pub fn is_table(lines: &[String], separator: char) -> bool {
     let is_split = |line: &str| {
         has_columns(line, separator) || line.contains(separator) && unwrap(line) == line
     };
-    let ends_in_name = |line: &str| {
-        line.split_once(separator).is_some_and(|(url, name)| {
-            let is_word = name.contains(char::is_alphabetic) && !name.contains(['/', '=']);
+    let has_second_cell = |line: &str| {
+        line.split_once(separator).is_some_and(|(url, rest)| {
             // A query often has a list, such as `auto=compress,format`.
-            let is_beyond_url = name.contains(' ') || !url.contains('?');
-            is_word && is_beyond_url && !ends_in_image(name)
+            let is_beyond_url = rest.contains(' ') || !url.contains('?');
+            is_beyond_url && !rest.contains(['/', '=']) && !ends_in_image(rest)
         })
     };
+    let most =
+        |test: &dyn Fn(&str) -> bool| 2 * urls.iter().filter(|l| test(l)).count() > urls.len();
     let has_header = lines.iter().take_while(|line| !line.contains("://")).any(|l| is_split(l));
 
-    2 * urls.iter().filter(|line| is_split(line)).count() > urls.len()
+    most(&is_split)
         && (has_header
             || urls.iter().any(|line| has_columns(line, separator))
-            || urls.len() > 1 && urls.iter().all(|line| ends_in_name(line)))
+            || urls.len() > 1 && most(&has_second_cell))
 }
 
 /// Whether this line alone shows that the separator ends a cell.

@@ -2,6 +2,7 @@
 
 use super::cell::{SEPARATORS, ends_in_image, is_url, trim, unwrap};
 use super::{MAX_LINE_BYTES, plain, push};
+use crate::console::Console;
 use crate::link::Link;
 use anyhow::{Context, bail, ensure};
 use csv::{ReaderBuilder, StringRecord as Row};
@@ -13,7 +14,11 @@ pub const MAX_TABLE_MIB: usize = 256;
 /// As many as a spreadsheet has.
 pub const MAX_ROWS: usize = 1 << 20;
 
-pub fn links(table: impl Read, column: Option<&str>) -> anyhow::Result<Vec<Link>> {
+pub fn links(
+    table: impl Read,
+    column: Option<&str>,
+    console: &Console,
+) -> anyhow::Result<Vec<Link>> {
     let mut bytes = Vec::new();
     table.take((MAX_TABLE_MIB << 20) as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_TABLE_MIB << 20, "it is over {MAX_TABLE_MIB} MiB");
@@ -30,19 +35,33 @@ pub fn links(table: impl Read, column: Option<&str>) -> anyhow::Result<Vec<Link>
     let column = column.map_or_else(|| only_url_column(&rows), |name| named_column(&rows, name))?;
     ensure_quotes_close(&rows, separator, column)?;
     let (above, rows) = rows.split_at(first_data_row(&rows, column));
-    let header = above.last();
+    // A title has one cell, and doesn't tell how many a row should have.
+    let header = above.last().filter(|row| row.len() > 1 || is_url_heading(&row[0]));
     let narrowest = rows.iter().filter(|row| is_url(cell(row, column))).map(Row::len).min();
+    let width = header.map(Row::len).or(narrowest).unwrap_or(usize::MAX);
 
-    let mut links = Vec::new();
-    for row in rows {
+    let (mut links, mut doubtful) = (Vec::new(), None);
+    // Tables that were joined have the header again.
+    for row in rows.iter().filter(|&row| Some(row) != above.last()) {
         let url = unwrap(cell(row, column));
         ensure!(url.len() <= MAX_LINE_BYTES, "a URL is over {MAX_LINE_BYTES} bytes long");
-        // Tables that were joined have the header again.
-        if !url.is_empty() && Some(row) != header {
-            let is_cut = separator != '\t' && may_be_cut(row, column, header, narrowest);
-            let flaw = "the row has a cell too many, so put the URL in quotes and add a header";
-            push(&mut links, url, is_cut.then_some(flaw))?;
+        if url.is_empty() {
+            continue;
         }
+        let rest: Vec<_> = row.iter().skip(column + 1).collect();
+        let may_go_on = separator != '\t' && may_go_on(&url, &rest);
+        let is_cut = may_go_on && (row.len() > width || header.is_none() && goes_on(&url, &rest));
+        if may_go_on && !is_cut && header.is_none() {
+            doubtful.get_or_insert_with(|| url.clone());
+        }
+        let flaw = "it may go on in the next cell, so put the URL in quotes and add a header";
+        push(&mut links, url, is_cut.then_some(flaw))?;
+    }
+    if let Some(url) = doubtful {
+        console.note(&format!(
+            "warning: ending each URL at {separator:?}, such as {url}: if it goes on, put it in \
+             quotes and add a header"
+        ));
     }
     Ok(links)
 }
@@ -158,21 +177,17 @@ fn is_url_heading(cell: &str) -> bool {
     (cell.ends_with("url") || cell.ends_with("link")) && !cell.contains('/')
 }
 
-/// Whether a separator within the URL, which lacked its quotes, may have cut it short.
-fn may_be_cut(row: &Row, column: usize, header: Option<&Row>, narrowest: Option<usize>) -> bool {
-    let (next, last) = (cell(row, column + 1), cell(row, row.len() - 1));
-    // As in `cat.png;session=1`.
-    let is_parameter = next.contains('=') && !next.contains(' ') && !is_url(next);
-    if ends_in_image(&row[column]) && !is_parameter
-        || row.iter().skip(column + 1).all(str::is_empty)
-    {
-        return false;
-    }
-    match header {
-        Some(header) if header.len() > 1 || is_url_heading(&header[0]) => row.len() > header.len(),
-        _ => {
-            let ends_like_path = last.contains('/') && ends_in_image(last) && !is_url(last);
-            is_parameter || ends_like_path || narrowest.is_some_and(|width| row.len() > width)
-        }
-    }
+/// Whether the `rest` of its row could belong to a URL that lacked its quotes.
+fn may_go_on(url: &str, rest: &[&str]) -> bool {
+    let is_parameter = |cell: &str| cell.contains('=') && !cell.contains(' ') && !is_url(cell);
+    let is_whole = ends_in_image(url) && !url.contains('?');
+    rest.iter().any(|cell| !cell.is_empty()) && (!is_whole || is_parameter(rest[0]))
+}
+
+/// As in `w_1,h_2/cat`, `cat.png;session=1` and `?size=1,2`.
+fn goes_on(url: &str, rest: &[&str]) -> bool {
+    let is_path = |cell: &str| cell.contains('/') && cell.contains(char::is_alphabetic);
+    let mut pieces = rest.iter().take_while(|cell| !cell.contains(' ') && !is_url(cell));
+    pieces.any(|piece| piece.contains('=') || is_path(piece))
+        || url.contains('?') && rest[0].starts_with(|c: char| c.is_ascii_digit())
 }
