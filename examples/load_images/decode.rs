@@ -88,10 +88,11 @@ fn what_else(Body { bytes, content_type, encoding, .. }: &Body) -> LoadError {
         return LoadError::Unpack(format!("unknown Content-Encoding {encoding:.80}"));
     }
     let stated = content_type.as_ref().and_then(|stated| stated.split(';').next());
+    // To `infer` an SVG is XML, or HTML if it starts with a comment.
     let is_svg = bytes.windows(4).take(1024).any(|tag| tag == b"<svg");
-    let kind = match infer::get(bytes).map(|kind| kind.mime_type()) {
-        None | Some("text/xml") if is_svg && stated != Some("text/html") => Some("image/svg+xml"),
-        found => found.or(stated),
+    let kind = match (infer::get(bytes).map(|kind| kind.mime_type()), stated) {
+        (Some("text/xml"), _) | (_, Some("image/svg+xml")) if is_svg => Some("image/svg+xml"),
+        (found, stated) => found.or(stated),
     };
     let kind = kind.unwrap_or_default().to_ascii_lowercase();
     let what = match kind.as_str() {

@@ -2,21 +2,14 @@
 
 use crate::client::Client;
 use crate::error::LoadError;
-use reqwest::header::{
-    CONTENT_ENCODING, CONTENT_TYPE, DATE, LOCATION, RETRY_AFTER, TRANSFER_ENCODING,
-};
-use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::header::HeaderMap;
 use std::num::IntErrorKind;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, SystemTime};
 use url::Url;
 
 pub const MAX_BODY_MIB: usize = 32;
-pub const MAX_BODY_BYTES: usize = MAX_BODY_MIB << 20;
-
-pub enum Reply {
-    Body(Body),
-    Redirect(Url),
-}
+const MAX_BODY_BYTES: usize = MAX_BODY_MIB << 20;
 
 pub struct Body {
     pub bytes: Vec<u8>,
@@ -27,13 +20,14 @@ pub struct Body {
     pub encoding: Option<String>,
 }
 
-pub async fn fetch(client: &Client, url: &Url) -> Result<Reply, LoadError> {
+/// Gives the body, or where a redirect leads.
+pub async fn fetch(client: &Client, url: &Url) -> Result<ControlFlow<Body, Url>, LoadError> {
     let mut response = client.get(url).await?;
     let (status, headers, length) =
         (response.status(), response.headers(), response.content_length());
-    let location = header(headers, LOCATION).and_then(|location| url.join(&location).ok());
+    let location = header(headers, "location").and_then(|location| url.join(&location).ok());
     if let (301..=303 | 307 | 308, Some(location)) = (status.as_u16(), location) {
-        return Ok(Reply::Redirect(location));
+        return Ok(Continue(location));
     }
     if !status.is_success() {
         return Err(LoadError::Status { status, retry_after: retry_after(headers) });
@@ -41,9 +35,9 @@ pub async fn fetch(client: &Client, url: &Url) -> Result<Reply, LoadError> {
     if length.is_some_and(|length| length > MAX_BODY_BYTES as u64) {
         return Err(LoadError::BodyTooLarge);
     }
-    let may_be_cut_off = length.is_none() && !headers.contains_key(TRANSFER_ENCODING);
-    let content_type = header(headers, CONTENT_TYPE);
-    let encoding = header(headers, CONTENT_ENCODING);
+    let may_be_cut_off = length.is_none() && !headers.contains_key("transfer-encoding");
+    let content_type = header(headers, "content-type");
+    let encoding = header(headers, "content-encoding");
 
     // reqwest unpacks as it reads, so the limit applies to the unpacked body.
     let mut bytes = Vec::new();
@@ -53,7 +47,7 @@ pub async fn fetch(client: &Client, url: &Url) -> Result<Reply, LoadError> {
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Reply::Body(Body { bytes, may_be_cut_off, content_type, encoding }))
+    Ok(Break(Body { bytes, may_be_cut_off, content_type, encoding }))
 }
 
 /// What to ask for when `from` redirects to `to`. The login of the `first` URL stays on its site.
@@ -70,7 +64,7 @@ pub fn redirect_target(first: &Url, from: &Url, mut to: Url) -> Result<Url, Load
     Ok(to)
 }
 
-fn header(headers: &HeaderMap, name: HeaderName) -> Option<String> {
+fn header(headers: &HeaderMap, name: &str) -> Option<String> {
     String::from_utf8(headers.get(name)?.as_bytes().to_vec()).ok()
 }
 
@@ -78,13 +72,13 @@ fn header(headers: &HeaderMap, name: HeaderName) -> Option<String> {
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let date = |name| httpdate::parse_http_date(&header(headers, name)?).ok();
 
-    match header(headers, RETRY_AFTER)?.parse() {
+    match header(headers, "retry-after")?.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(Duration::MAX),
         Err(_) => {
             // The date is by the server's clock, which may differ from ours.
-            let now = date(DATE).unwrap_or_else(SystemTime::now);
-            date(RETRY_AFTER)?.duration_since(now).ok()
+            let now = date("date").unwrap_or_else(SystemTime::now);
+            date("retry-after")?.duration_since(now).ok()
         }
     }
 }

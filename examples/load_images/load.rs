@@ -4,7 +4,7 @@ use crate::client::Client;
 use crate::console::Console;
 use crate::decode::{Image, decode};
 use crate::error::LoadError;
-use crate::fetch::{Reply, fetch, redirect_target};
+use crate::fetch::{fetch, redirect_target};
 use crate::hosts::Hosts;
 use crate::link::{Link, host};
 use crate::save::Folder;
@@ -48,13 +48,14 @@ impl Loader<'_> {
     async fn request(&self, link: &Link, url: &Url) -> Result<ControlFlow<Image, Url>, LoadError> {
         link.is_tried.set(true);
         let (image, bytes) = match fetch(&self.client, url).await? {
-            Reply::Redirect(location) => return Ok(Continue(location)),
-            Reply::Body(body) => decode(body).await?,
+            Continue(location) => return Ok(Continue(location)),
+            Break(body) => decode(body).await?,
         };
         let Some(folder) = self.folder else { return Ok(Break(image)) };
         if let Err(error) = folder.save(link, image.format, bytes).await {
             if folder.is_unusable(&error) && !self.stop.is_cancelled() {
                 self.stop.cancel();
+                let folder = folder.path.display();
                 self.console.note(&format!("stopping: cannot save in {folder}: {error}"));
             }
             return Err(LoadError::Save(error));

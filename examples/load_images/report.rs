@@ -16,22 +16,13 @@ pub struct Report<'a> {
     console: &'a Console,
     ending: &'a Ending,
     spool: Spool,
-    is_on_terminal: bool,
-    write_error: Arc<OnceLock<io::Error>>,
+    error: Arc<OnceLock<io::Error>>,
     all_loaded: bool,
 }
 
 impl<'a> Report<'a> {
     pub fn new(console: &'a Console, ending: &'a Ending) -> Self {
-        let (spool, is_on_terminal) = (Spool::start(), io::stdout().is_terminal());
-        Self {
-            console,
-            ending,
-            spool,
-            is_on_terminal,
-            write_error: Arc::default(),
-            all_loaded: true,
-        }
+        Self { console, ending, spool: Spool::start(), error: Arc::default(), all_loaded: true }
     }
 
     pub fn add(&mut self, link: &Link, result: Option<Result<Image, LoadError>>) {
@@ -45,8 +36,8 @@ impl<'a> Report<'a> {
             Some(Err(error)) => format!("failed {url} {error}"),
             None => format!("skipped {url} never tried"),
         };
-        let shared_screen = self.is_on_terminal.then(|| self.console.clone());
-        let (stop, write_error) = (self.ending.stop.clone(), self.write_error.clone());
+        let shared_screen = io::stdout().is_terminal().then(|| self.console.clone());
+        let (stop, write_error) = (self.ending.stop.clone(), self.error.clone());
         self.spool.push(move || {
             let write = || write_line(io::stdout(), &line);
             let written = shared_screen.map_or_else(write, |console| console.above_bar(write));
@@ -62,7 +53,7 @@ impl<'a> Report<'a> {
         self.ending.let_ctrl_c_cancel();
         let is_written = self.spool.drain(&self.ending.cancel).await;
         ensure!(is_written, "cannot write the report: nothing reads standard output");
-        if let Some(error) = self.write_error.get() {
+        if let Some(error) = self.error.get() {
             bail!("cannot write the report: {error}");
         }
         Ok(if self.all_loaded { ExitCode::SUCCESS } else { ExitCode::FAILURE })

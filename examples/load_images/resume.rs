@@ -10,7 +10,6 @@
 //! A file gets that name only once it is whole. Until then it is `.resume-*.part`.
 
 use crate::decode::{Image, measure};
-use crate::fetch::MAX_BODY_BYTES;
 use crate::link::Link;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
@@ -48,11 +47,6 @@ impl Saved {
     pub async fn find(&self, link: &Link) -> Option<Image> {
         link.url.as_ref().ok()?;
         let paths = self.0.get(&hash(link))?.clone();
-        smol::unblock(move || paths.iter().find_map(|path| measure(&read(path)?))).await
+        smol::unblock(move || paths.iter().find_map(|path| measure(&fs::read(path).ok()?))).await
     }
-}
-
-fn read(path: &Path) -> Option<Vec<u8>> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_BODY_BYTES as u64)?;
-    fs::read(path).ok()
 }

@@ -6,7 +6,6 @@ use crate::resume::{self, PART_PREFIX, PART_SUFFIX, Saved};
 use anyhow::Context;
 use image::ImageFormat;
 use smol::lock::RwLock;
-use std::fmt;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write};
@@ -17,7 +16,7 @@ use tempfile::TempPath;
 const MAX_STEM_CHARS: usize = 40;
 
 pub struct Folder {
-    path: PathBuf,
+    pub path: PathBuf,
     /// With `--resume`.
     saved: Option<Saved>,
     /// Has a reader for each temporary file.
@@ -50,21 +49,14 @@ impl Folder {
     /// Whether the other images would meet this error too.
     pub fn is_unusable(&self, error: &io::Error) -> bool {
         use ErrorKind::*;
-        let is_full = matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge);
-        is_full
-            || matches!(error.kind(), ReadOnlyFilesystem | PermissionDenied)
-            || !self.path.is_dir()
+        let kinds =
+            [StorageFull, QuotaExceeded, FileTooLarge, ReadOnlyFilesystem, PermissionDenied];
+        kinds.contains(&error.kind()) || !self.path.is_dir()
     }
 
     /// Waits until the threads of dropped attempts have removed their temporary files.
     pub async fn wait_for_writes(&self) {
         self.writes.write().await;
-    }
-}
-
-impl fmt::Display for Folder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(f)
     }
 }
 

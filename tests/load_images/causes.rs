@@ -57,6 +57,7 @@ fn a_reply_that_is_no_readable_image_is_named() {
         (Reply::with_headers(&["Content-Type: text/html; charset=utf-8"], b"Log in"), "HTML page"),
         (Reply::with_headers(&["Content-Type: application/json"], b"{}"), "application/json"),
         (Reply::body(b"<?xml version='1.0'?><svg/>"), "image/svg+xml, and only PNG"),
+        (Reply::with_headers(&["Content-Type: image/svg+xml"], b"<!-- a --><svg/>"), "svg+xml"),
         (Reply::body(b"\0\0\0\x18ftypavif\0\0\0\0avifmif1"), "image/avif, and only PNG"),
         (Reply::body(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"), "image/heif, and only PNG"),
         (Reply::body(b"II*\0\x08\0\0\0\0\0\0\0"), "image/tiff, and only PNG"),
