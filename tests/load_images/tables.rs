@@ -186,6 +186,7 @@ fn a_plain_list_keeps_the_separators_in_its_urls() {
 fn a_guess_at_where_urls_end_is_announced() {
     for (name, text, warning) in [
         ("t.txt", "@a,123\n", Some("taking each line as one URL")),
+        ("t.txt", "@tile/1,2\n@tile/3,4\n", Some("taking each line as one URL")),
         ("t.txt", "@a?id=1,23\n@a?id=2,34\n", Some("taking each line as one URL")),
         ("t.txt", "@a|cat.png\n@b|dog.png\n", Some("taking each line as one URL")),
         ("t.txt", "\"@a,1\"\n\"@b,2\"\n", None),

@@ -77,7 +77,10 @@ pub fn is_table(lines: &[String], separator: char) -> bool {
         line.split_once(separator).is_some_and(|(url, rest)| {
             // A query often has a list, such as `auto=compress,format`.
             let is_beyond_url = rest.contains(' ') || !url.contains('?');
-            is_beyond_url && !rest.contains(['/', '=']) && !ends_in_image(rest)
+            // So does a path, such as `tile/3,4`.
+            let is_numbers = url.ends_with(|c: char| c.is_ascii_digit())
+                && rest.split(separator).all(|number| number.parse::<f64>().is_ok());
+            is_beyond_url && !is_numbers && !rest.contains(['/', '=']) && !ends_in_image(rest)
         })
     };
     let most =
