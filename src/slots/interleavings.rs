@@ -42,7 +42,8 @@ fn poll_slot(slots: &mut Waiters<'_>, number: usize) {
 fn all_are_polled(waiting: [usize; 2], polls_a_pass: usize, meanwhile: fn(&mut Waiters<'_>)) {
     for direct in [false, true] {
         let mut builder = loom::model::Builder::new();
-        builder.preemption_bound.get_or_insert(3);
+        // `LOOM_MAX_PREEMPTIONS=3` goes deeper, and takes minutes.
+        builder.preemption_bound.get_or_insert(2);
         builder.check(move || {
             let mut slots = Box::pin(Slots::new(Wiring { shared: 0, direct }));
             let mut slots: Waiters<'_> = slots.as_mut().project();

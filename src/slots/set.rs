@@ -54,6 +54,8 @@ impl Future for GroupFuture {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         if let Self::Slots { number, wakes, woken } = &*self {
             wakes.register(cx.waker());
+            // The set doesn't promise that this poll sees what its waker wrote.
+            wakes.synchronize();
             woken.lock().push(*number);
         }
         Poll::Pending

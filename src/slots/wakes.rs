@@ -26,8 +26,14 @@ impl Wakes {
     #[inline]
     pub(super) fn register(&self, waker: &Waker) {
         if self.group.register(waker) {
-            self.woken.synchronize();
+            self.synchronize();
         }
+    }
+
+    /// Has `any` see every wake so far.
+    #[inline]
+    pub(super) fn synchronize(&self) {
+        self.woken.synchronize();
     }
 
     /// Sets a slot's bit, and says whether it was the first.
