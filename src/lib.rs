@@ -74,9 +74,9 @@ extern crate std;
 mod backoff;
 mod error;
 mod flag;
+mod limiter;
 mod pace;
-#[cfg(feature = "std")]
-mod queue;
+mod rate;
 mod storage;
 mod sync;
 
@@ -122,11 +122,11 @@ pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
 pub use hooks::observers::{Progress, Retrying};
-pub use limits::Rate;
 pub use outputs::{Partial, Settled};
+pub use rate::Rate;
 pub use retry_policy::RetryPolicy;
 #[cfg(feature = "std")]
 pub use scheduler::{CancelHandle, CancellableJob, Job, Permit, Scheduler, SchedulerFull};
 pub use stream::BatchStream;
 #[cfg(feature = "std")]
-pub use throttle::{Throttle, ThrottleStatus};
+pub use throttle::{Throttle, ThrottlePermit, ThrottleStatus};

@@ -3,9 +3,10 @@
 use super::measures::Measure;
 use super::turns::Turn;
 use crate::flag::Yes;
+use crate::limiter::Verdict;
 use crate::pace::Refused;
 use crate::task::HasItem;
-use crate::throttle::{Caller, Throttle};
+use crate::throttle::{Caller, Ending, Origin, Throttle};
 use core::task::{Context, Poll};
 use core::time::Duration;
 
@@ -45,7 +46,7 @@ impl Turn for Through {
 
     fn poll_start(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
         self.was_interrupted = false;
-        self.caller().poll_turn(cx).map(|turn| turn.is_ok())
+        self.caller().poll_permit(cx).map(|turn| turn.is_ok())
     }
 
     fn interrupted(&mut self) {
@@ -53,14 +54,19 @@ impl Turn for Through {
     }
 
     fn ended(&mut self, is_answer: bool) {
-        if is_answer && !self.was_interrupted {
-            self.caller().answered();
-        } else {
-            self.caller().release();
-        }
+        let ending = match (self.was_interrupted, is_answer) {
+            (true, _) => Ending::Dropped,
+            (_, true) => Ending::Answered,
+            _ => Ending::Failed,
+        };
+        self.caller().release(ending, Origin::Poll);
     }
 
     fn refused(&mut self, delay: Duration) -> Refused {
-        self.caller().refused(Some(delay))
+        match self.caller().refused(delay, Origin::Poll) {
+            Verdict::Retry(_) => Refused::GoesAgain,
+            Verdict::SingledOut => Refused::ForGood,
+            Verdict::GivesUp => Refused::GaveUp,
+        }
     }
 }

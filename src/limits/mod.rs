@@ -12,12 +12,10 @@ mod pacing;
 mod rate;
 mod sleeps;
 
+use crate::rate::Rate;
 pub(crate) use next::Next;
 pub use pacing::Measured;
 pub(crate) use pacing::{Pacing, Patience};
-pub use rate::Rate;
-#[cfg(feature = "std")]
-pub(crate) use rate::from_nanos;
 pub(crate) use sleeps::{Due, SleepId, Sleeps};
 
 use crate::storage::Slab;

@@ -2,7 +2,7 @@ use super::prelude::*;
 use crate::chain::SetupOf;
 use crate::hooks::measures::{Cost, Keys};
 use crate::hooks::permits::Acquire;
-use crate::limits::Rate;
+use crate::rate::Rate;
 use crate::task::HasItem;
 
 /// # Keep to known limits

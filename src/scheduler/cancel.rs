@@ -1,9 +1,9 @@
 use super::claim::{Cancelled, Token};
 use super::job::Job;
+use super::queue::Position;
 use super::shared::Shared;
 use super::work::Work;
 use crate::error::Interrupted;
-use crate::queue::Place;
 use alloc::sync::Arc;
 use core::fmt;
 use core::pin::Pin;
@@ -23,7 +23,7 @@ impl<T> Job<T> {
     pub fn cancellable(mut self) -> (CancellableJob<T>, CancelHandle) {
         let claim = self.claim();
         let token = claim.token.insert(Arc::default()).clone();
-        let handle = CancelHandle { shared: claim.shared.clone(), place: claim.place, token };
+        let handle = CancelHandle { shared: claim.shared.clone(), position: claim.position, token };
         (CancellableJob { job: self }, handle)
     }
 }
@@ -75,7 +75,7 @@ impl<T> fmt::Debug for CancellableJob<T> {
 #[derive(Clone)]
 pub struct CancelHandle {
     shared: Arc<Shared>,
-    place: Place,
+    position: Position,
     token: Arc<Token>,
 }
 
@@ -92,7 +92,7 @@ impl CancelHandle {
     /// assert!(!handle.cancel());
     /// ```
     pub fn cancel(&self) -> bool {
-        self.token.cancel(&self.shared, self.place)
+        self.token.cancel(&self.shared, self.position)
     }
 }
 

@@ -1,7 +1,7 @@
 //! One job's standing with the scheduler. Dropping it, at any stage, passes its slots on.
 
+use super::queue::{Position, Waiter};
 use super::shared::Shared;
-use crate::queue::{Place, Waiter};
 use alloc::sync::Arc;
 use core::mem;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,9 +24,9 @@ pub(super) struct Token {
 }
 
 impl Token {
-    pub(super) fn cancel(&self, shared: &Shared, place: Place) -> bool {
+    pub(super) fn cancel(&self, shared: &Shared, position: Position) -> bool {
         let (never_runs, waiter) = shared.update(|state| {
-            let waiter = state.queue.waiting.remove(&place);
+            let waiter = state.queue.waiting.remove(&position);
             let has_no_slot = waiter.is_some() || !self.entered.load(Relaxed);
             if has_no_slot && !self.never_runs.swap(true, Relaxed) {
                 state.depart();
@@ -34,7 +34,7 @@ impl Token {
             (self.never_runs.load(Relaxed), waiter)
         });
         if let Some(waiter) = waiter {
-            waiter.who.wake();
+            waiter.waker.wake();
         }
         never_runs
     }
@@ -44,7 +44,7 @@ pub(super) struct Cancelled;
 
 pub struct Claim {
     pub(super) shared: Arc<Shared>,
-    pub(super) place: Place,
+    pub(super) position: Position,
     pub(super) weight: usize,
     pub(super) token: Option<Arc<Token>>,
     stage: Stage,
@@ -56,11 +56,11 @@ impl Claim {
     }
 
     pub(super) fn try_new(shared: &Arc<Shared>, max_jobs: usize) -> Option<Self> {
-        shared.try_admit(max_jobs).map(|place| Self::outside(shared, place))
+        shared.try_admit(max_jobs).map(|position| Self::outside(shared, position))
     }
 
-    fn outside(shared: &Arc<Shared>, place: Place) -> Self {
-        Self { shared: shared.clone(), place, weight: 1, token: None, stage: Stage::Outside }
+    fn outside(shared: &Arc<Shared>, position: Position) -> Self {
+        Self { shared: shared.clone(), position, weight: 1, token: None, stage: Stage::Outside }
     }
 
     /// Ready once the job has its slots, or has been cancelled.
@@ -82,15 +82,15 @@ impl Claim {
             return Poll::Ready(Err(Cancelled));
         }
         if self.stage == Stage::Queued {
-            if let Some(waiter) = state.queue.waiting.get_mut(&self.place) {
+            if let Some(waiter) = state.queue.waiting.get_mut(&self.position) {
                 if let Some(waker) = waker {
-                    mem::swap(&mut waiter.who, waker);
+                    mem::swap(&mut waiter.waker, waker);
                 }
                 return Poll::Pending;
             }
-        } else if state.paused || !state.queue.try_start(self.place, self.weight) {
+        } else if state.paused || !state.queue.try_start(self.position, self.weight) {
             if let Some(waker) = waker.take() {
-                state.queue.waiting.insert(self.place, Waiter { weight: self.weight, who: waker });
+                state.queue.waiting.insert(self.position, Waiter { weight: self.weight, waker });
                 self.mark(|token| &token.entered);
                 self.stage = Stage::Queued;
             }
@@ -124,7 +124,7 @@ impl Drop for Claim {
             }
             let waiter = match self.stage {
                 Stage::Outside => return None,
-                Stage::Queued => state.queue.waiting.remove(&self.place),
+                Stage::Queued => state.queue.waiting.remove(&self.position),
                 Stage::Running => None,
             };
             if waiter.is_none() {

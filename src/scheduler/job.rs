@@ -50,7 +50,7 @@ impl<T> Job<T> {
     /// ```
     pub fn priority(mut self, priority: i32) -> Self {
         let claim = self.claim();
-        claim.place = claim.place.with_priority(priority);
+        claim.position = claim.position.with_priority(priority);
         self
     }
 
@@ -130,7 +130,7 @@ impl<T> fmt::Debug for Job<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut job = f.debug_struct("Job");
         if let Some(claim) = &self.claim {
-            job.field("priority", &claim.place.priority.0).field("weight", &claim.weight);
+            job.field("priority", &claim.position.priority.0).field("weight", &claim.weight);
         }
         job.finish_non_exhaustive()
     }

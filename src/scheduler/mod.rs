@@ -8,6 +8,7 @@ mod idle;
 mod interleavings;
 mod job;
 mod permit;
+mod queue;
 mod shared;
 mod work;
 

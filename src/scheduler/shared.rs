@@ -2,7 +2,7 @@
 //!
 //! A waker is foreign code, so none is cloned, woken or dropped while the lock is held.
 
-use crate::queue::{Place, Queue};
+use super::queue::{Position, Queue};
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem;
@@ -20,7 +20,7 @@ use std::sync::{Mutex, MutexGuard};
 
 pub(super) struct State {
     /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
-    pub(super) queue: Queue<Waker>,
+    pub(super) queue: Queue,
     pub(super) paused: bool,
     /// The `idle` futures that wait, by arrival. It is empty whenever no job exists.
     pub(super) idle_watchers: BTreeMap<u64, Waker>,
@@ -62,18 +62,18 @@ impl Shared {
         (self.arrivals.load(Relaxed) as usize).wrapping_sub(state.departures)
     }
 
-    pub(super) fn admit(&self) -> Place {
-        Place::new(self.arrivals.fetch_add(1, Relaxed))
+    pub(super) fn admit(&self) -> Position {
+        Position::new(self.arrivals.fetch_add(1, Relaxed))
     }
 
     /// The lock holds departures still, and the exchange fails if another job arrives meanwhile.
-    pub(super) fn try_admit(&self, max_jobs: usize) -> Option<Place> {
+    pub(super) fn try_admit(&self, max_jobs: usize) -> Option<Position> {
         let state = self.lock();
         let arrival = self.arrivals.fetch_update(Relaxed, Relaxed, |arrivals| {
             let jobs = (arrivals as usize).wrapping_sub(state.departures);
             (jobs < max_jobs).then_some(arrivals.wrapping_add(1))
         });
-        arrival.ok().map(Place::new)
+        arrival.ok().map(Position::new)
     }
 
     /// For what can't make room or end a job. Anything else goes through `update`.

@@ -1,150 +1,158 @@
-//! One task's dealings with a throttle. Dropping it, at any point, passes its place on.
+//! One task's dealings with a throttle, for `through` and for `acquire` alike. Dropping it, at any
+//! point, passes its place on.
 
 use super::Throttle;
-use super::clock::{NEVER, Sleep};
-use super::gate::Request;
-use super::line::Ticket;
-use super::shared::{Origin, State};
-use crate::pace::{History, Refused};
-use crate::queue::Place;
+use super::admission::Ending;
+use super::clock::Sleep;
+use super::queue::{Position, Request};
+use super::shared::Origin;
+use super::state::State;
+use crate::limiter::{History, NEVER, Verdict};
 use core::mem;
 use core::task::{Context, Poll};
 use core::time::Duration;
 
-/// The task's patience has run out. It settles with its last refusal or as unavailable, cut short.
+/// The task's patience or its `max_wait` has run out.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct GaveUp;
 
-#[derive(Clone, Copy)]
-enum Position {
-    Outside,
-    /// Not in line, but it will join at its former place.
-    Refused(Place),
-    InLine(Place),
-    Running(Place),
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// It will ask as a newcomer.
+    Idle,
+    /// It will ask with its former arrival.
+    Refused,
+    Queued(Position),
+    /// It holds a permit.
+    Running,
+    /// It still holds the permit, though the outcome has been reported.
+    Reported,
 }
 
 pub(crate) struct Caller {
     throttle: Throttle,
-    patience: Option<Duration>,
     request: Request,
-    position: Position,
-    /// Only while it is first in line, and waits for the gate.
+    /// When it asked as a newcomer.
+    asked_at: Duration,
+    stage: Stage,
+    /// While it backs off, has a `max_wait`, or is the head of the queue.
     sleep: Option<Sleep>,
 }
 
 impl Caller {
-    /// `patience` is `Some` under `wait_out`. This allocates nothing and takes no lock.
+    /// Without `wait_out` there is no `patience`. This allocates nothing and takes no lock.
     pub(crate) fn new(throttle: Throttle, patience: Option<Duration>) -> Self {
-        let request = Request { cost: throttle.cost, history: History::default(), turn: 0 };
-        Self { throttle, patience, request, position: Position::Outside, sleep: None }
+        let longest_pause = patience.map_or(Duration::ZERO, |_| throttle.max_wait);
+        let request = Request {
+            priority: throttle.priority,
+            arrival: 0,
+            cost: throttle.cost,
+            history: History::new(patience.unwrap_or(NEVER), longest_pause),
+            not_before: Duration::ZERO,
+            deadline: NEVER,
+        };
+        Self { throttle, request, asked_at: Duration::ZERO, stage: Stage::Idle, sleep: None }
     }
 
-    /// Asks for a turn for the next attempt, and joins the line if need be. On `Ok` it holds a place
-    /// and has been charged, so the attempt must start at once.
-    pub(crate) fn poll_turn(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), GaveUp>> {
-        let (shared, mut waker) = (&self.throttle.shared, Some(cx.waker().clone()));
-        let (verdict, _former_waker) = shared.update(Origin::Poll, |state| {
-            let State { line, gate, .. } = state;
-            let (place, former_waker) = match self.position {
-                Position::Outside => (line.next_place(self.throttle.priority), None),
-                Position::Refused(place) => (place, None),
-                Position::InLine(place) => {
-                    (place, line.leave(place, self.request.turn, self.patience))
+    pub(crate) fn may_give_up(&self) -> bool {
+        self.request.history.patience().min(self.throttle.max_wait) != NEVER
+    }
+
+    /// Asks for a permit. On `Ok` the rates have been charged, so the attempt must start at once.
+    pub(crate) fn poll_permit(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), GaveUp>> {
+        let Self { throttle, request, asked_at, stage, sleep } = self;
+        let mut waker = Some(cx.waker().clone());
+        let (now, until, _former_waker) = throttle.shared.update(Origin::Poll, |state| {
+            let (now, mut former_waker) = (state.admission.now, None);
+            match *stage {
+                Stage::Idle => {
+                    (request.arrival, *asked_at) = (state.next_arrival(), now);
+                    request.deadline = now.saturating_add(throttle.max_wait);
                 }
-                Position::Running(_) => return (Verdict::Starts, None),
-            };
-            let ticket = Ticket { place, patience: self.patience, request: self.request };
-            let (position, verdict) = match line.try_start(&ticket, gate) {
-                Ok(()) => {
-                    gate.started(&mut self.request);
-                    (Position::Running(place), Verdict::Starts)
-                }
-                Err(_) if self.patience.is_some_and(|patience| gate.is_beyond(patience)) => {
-                    (Position::Outside, Verdict::GivesUp)
-                }
-                Err(until) => {
-                    line.join(ticket, gate, until, waker.take());
-                    (Position::InLine(place), Verdict::Waits { now: gate.now(), until })
-                }
-            };
-            self.position = position;
-            (verdict, former_waker)
-        });
-        let sleep = self.sleep.take();
-        match verdict {
-            Verdict::Starts => Poll::Ready(Ok(())),
-            Verdict::GivesUp => Poll::Ready(Err(GaveUp)),
-            Verdict::Waits { until: NEVER, .. } => Poll::Pending,
-            Verdict::Waits { now, until } => {
-                let mut sleep = shared.clock.sleep(now, until, sleep);
-                match sleep.poll(cx) {
-                    Poll::Ready(()) => cx.waker().wake_by_ref(),
-                    Poll::Pending => self.sleep = Some(sleep),
-                }
-                Poll::Pending
+                Stage::Queued(position) => former_waker = state.dequeue(position),
+                Stage::Refused => {}
+                Stage::Running | Stage::Reported => return (now, NEVER, None),
             }
+            let until = state.try_start(request).err();
+            *stage = match until {
+                None => Stage::Running,
+                Some(_) if state.admission.gives_up(request) => {
+                    state.admission.overload.waiter_left(now);
+                    Stage::Idle
+                }
+                Some(until) => Stage::Queued(state.enqueue(*request, until, waker.take())),
+            };
+            (now, until.unwrap_or(NEVER).min(request.deadline), former_waker)
+        });
+        let former_sleep = sleep.take();
+        match stage {
+            Stage::Idle => return Poll::Ready(Err(GaveUp)),
+            Stage::Queued(_) if until == NEVER => {}
+            Stage::Queued(_) => {
+                let mut next_sleep = throttle.shared.clock.sleep(now, until, former_sleep);
+                match next_sleep.poll(cx) {
+                    Poll::Ready(()) => cx.waker().wake_by_ref(),
+                    Poll::Pending => *sleep = Some(next_sleep),
+                }
+            }
+            _ => return Poll::Ready(Ok(())),
+        }
+        Poll::Pending
+    }
+
+    /// Reports an answer, and keeps the permit.
+    pub(super) fn answered(&mut self) {
+        if mem::replace(&mut self.stage, Stage::Reported) == Stage::Running {
+            let report = |state: &mut State| {
+                state.admission.ended(&self.request, Ending::Answered, self.asked_at);
+            };
+            self.throttle.shared.update(Origin::Anywhere, report);
         }
     }
 
-    /// The attempt ended with an answer. Frees the place. Call it in a poll, since it may sleep.
-    pub(crate) fn answered(&mut self) {
-        debug_assert!(matches!(self.position, Position::Running(_)));
-        self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
-            self.position = Position::Outside;
-            line.free_place();
-            gate.answered(&mut self.request.history);
-        });
-    }
-
-    /// The attempt was refused, with the server's delay if it gave one. Frees the place. Call it in
-    /// a poll too.
-    pub(crate) fn refused(&mut self, delay: Option<Duration>) -> Refused {
-        let Position::Running(place) = self.position else {
-            unreachable!("no attempt was running")
-        };
-        self.throttle.shared.update(Origin::Poll, |State { line, gate, .. }| {
-            self.position = Position::Refused(place);
-            line.free_place();
-            if !gate.refused(&mut self.request, delay.unwrap_or_default()) {
-                Refused::ForGood
-            } else if self.patience.is_some_and(|patience| gate.is_beyond(patience)) {
-                Refused::GaveUp
-            } else {
-                Refused::GoesAgain
+    /// Reports a refusal, with the server's `delay` or zero, and gives the permit back.
+    pub(crate) fn refused(&mut self, delay: Duration, origin: Origin) -> Verdict {
+        let (stage, request) = (mem::replace(&mut self.stage, Stage::Refused), &mut self.request);
+        self.throttle.shared.update(origin, |state| {
+            if stage == Stage::Running {
+                state.admission.ended(request, Ending::Failed, self.asked_at);
             }
+            state.release(request);
+            let admission = &mut state.admission;
+            let verdict = admission.limiter.refused(&mut request.history, delay, true);
+            let Verdict::Retry(backoff) = verdict else { return verdict };
+            request.not_before = admission.now.saturating_add(backoff);
+            request.deadline = admission.now.saturating_add(self.throttle.max_wait);
+            if admission.is_out_of_patience(request) { Verdict::GivesUp } else { verdict }
         })
     }
 
-    /// Frees the place or leaves the line, and tells the throttle nothing. It may be called at any
-    /// stage, and `poll_turn` may follow.
-    pub(crate) fn release(&mut self) {
-        if matches!(self.position, Position::Outside | Position::Refused(_)) {
-            self.position = Position::Outside;
+    /// Gives the permit back, or leaves the queue. It may then ask again, as a newcomer.
+    pub(crate) fn release(&mut self, ending: Ending, origin: Origin) {
+        let stage = mem::replace(&mut self.stage, Stage::Idle);
+        if matches!(stage, Stage::Idle | Stage::Refused) {
             return;
         }
-        let _waker =
-            self.throttle.shared.update(Origin::Anywhere, |State { line, gate, .. }| {
-                if let Position::InLine(place) = mem::replace(&mut self.position, Position::Outside)
-                {
-                    return line.leave(place, self.request.turn, self.patience);
-                }
-                line.free_place();
-                gate.abandoned(&self.request.history);
-                None
-            });
+        let _waker = self.throttle.shared.update(origin, |state| {
+            if let Stage::Queued(position) = stage {
+                state.admission.overload.waiter_left(state.admission.now);
+                return state.dequeue(position);
+            }
+            if stage == Stage::Running {
+                state.admission.ended(&self.request, ending, self.asked_at);
+            }
+            state.release(&self.request);
+            None
+        });
         self.sleep = None;
+        if ending == Ending::Answered {
+            self.request.history.forget();
+        }
     }
 }
 
 impl Drop for Caller {
     fn drop(&mut self) {
-        self.release();
+        self.release(Ending::Dropped, Origin::Anywhere);
     }
-}
-
-enum Verdict {
-    Starts,
-    GivesUp,
-    Waits { now: Duration, until: Duration },
 }

@@ -10,9 +10,6 @@ use std::sync::{Mutex, PoisonError};
 
 type BoxedSleep = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-/// The time of what never comes by itself.
-pub(super) const NEVER: Duration = Duration::MAX;
-
 pub(super) struct Clock {
     elapsed: Box<dyn Fn() -> Duration + Send + Sync>,
     sleep: Box<dyn Fn(Duration) -> BoxedSleep + Send + Sync>,

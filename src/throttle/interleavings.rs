@@ -1,9 +1,9 @@
 //! Loom runs each of these in the orders in which its threads can take the throttle's lock.
 
 use super::caller::GaveUp;
-use super::{Caller, Throttle};
-use crate::limits::Rate;
-use crate::pace::Refused;
+use super::{Caller, Ending, Origin, Throttle};
+use crate::limiter::Verdict;
+use crate::rate::Rate;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::task::Wake;
@@ -62,7 +62,7 @@ impl Wake for Woken {
 }
 
 fn poll_once(caller: &mut Caller) -> Poll<Result<(), GaveUp>> {
-    caller.poll_turn(&mut Context::from_waker(Waker::noop()))
+    caller.poll_permit(&mut Context::from_waker(Waker::noop()))
 }
 
 fn running(throttle: &Throttle) -> Caller {
@@ -117,18 +117,20 @@ fn explore(limit: usize, outcome: Result<(), GaveUp>, prepare: fn(&Throttle, &Ti
         let mut last = Caller::new(throttle.with_priority(-1), Some(60 * SECOND));
         let woken = Arc::new(Woken(AtomicBool::new(false)));
         let waker = Waker::from(woken.clone());
-        let mut turn = last.poll_turn(&mut Context::from_waker(&waker));
+        let mut turn = last.poll_permit(&mut Context::from_waker(&waker));
         if turn.is_ready() {
-            last.release();
+            last.release(Ending::Dropped, Origin::Anywhere);
         }
         let kept = threads.map(|thread| thread.join().unwrap());
         while turn.is_pending() {
             while !woken.0.swap(false, Relaxed) {
                 assert!(time.end_next_sleep(), "a wake was lost");
             }
-            turn = last.poll_turn(&mut Context::from_waker(&waker));
+            turn = last.poll_permit(&mut Context::from_waker(&waker));
         }
         assert_eq!(turn.map(|turn| turn == outcome), Poll::Ready(true));
+
+        assert!(time.now() < 60 * SECOND, "it waited for a sleep that was no longer needed");
 
         drop((last, kept));
         let status = throttle.status();
@@ -139,7 +141,7 @@ fn explore(limit: usize, outcome: Result<(), GaveUp>, prepare: fn(&Throttle, &Ti
 /// Gives the caller that makes the first probe.
 fn begin_outage(throttle: &Throttle, time: &Time) -> Caller {
     let mut caller = running(throttle);
-    assert_eq!(caller.refused(Some(SECOND)), Refused::GoesAgain);
+    assert_eq!(caller.refused(SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
     while poll_once(&mut caller).is_pending() {
         assert!(time.end_next_sleep());
     }
@@ -194,7 +196,7 @@ fn two_places_are_freed_and_the_head_is_never_polled_again() {
         throttle.set_rates([Rate::per_second(2).burst(2)]);
         let (first, mut second, head) = (running(throttle), running(throttle), waiting(throttle));
         race(drops(first), move || {
-            second.answered();
+            second.release(Ending::Answered, Origin::Poll);
             Some(head)
         })
     });
@@ -212,7 +214,7 @@ fn the_probe_is_answered_while_the_head_is_dropped() {
     explore(4, Ok(()), |throttle, time| {
         let mut probe = begin_outage(throttle, time);
         race(drops(waiting(throttle)), move || {
-            probe.answered();
+            probe.release(Ending::Answered, Origin::Poll);
             None
         })
     });
@@ -223,7 +225,7 @@ fn a_long_delay_ends_the_wait_behind_a_head_that_is_never_polled_again() {
     explore(4, Err(GaveUp), |throttle, time| {
         let (mut probe, head) = (begin_outage(throttle, time), waiting(throttle));
         let refuse = move || {
-            assert_eq!(probe.refused(Some(3600 * SECOND)), Refused::GoesAgain);
+            assert_eq!(probe.refused(3600 * SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
             Some(head)
         };
         race(drops(waiting(throttle)), refuse)
@@ -246,5 +248,34 @@ fn settings_change_while_a_caller_joins() {
                 Some(head)
             },
         )
+    });
+}
+
+#[test]
+fn a_refund_opens_the_way_while_a_caller_joins_behind_a_head_that_is_never_polled_again() {
+    explore(4, Ok(()), |throttle, _| {
+        throttle.set_cost_rates([Rate::new(2, 3600 * SECOND).burst(2)]);
+        let (holder, head) = (running(&throttle.with_cost(2)), waiting(throttle));
+        let refunds = throttle.clone();
+        let refund = move || {
+            refunds.refund(2);
+            Some(head)
+        };
+        race(refund, drops(holder))
+    });
+}
+
+#[test]
+fn a_permit_is_answered_and_dropped_while_another_is_refused() {
+    explore(2, Ok(()), |throttle, _| {
+        let (mut answered, mut refused) = (running(throttle), running(throttle));
+        let answer = move || {
+            answered.answered();
+            None
+        };
+        race(answer, move || {
+            refused.refused(Duration::ZERO, Origin::Anywhere);
+            Some(refused)
+        })
     });
 }

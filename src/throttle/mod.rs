@@ -2,35 +2,44 @@
 //!
 //! | Part | Job |
 //! | --- | --- |
-//! | [`Caller`] | one task's standing, which the engine keeps |
-//! | [`shared`] | the lock, and the watchdog's sleep |
-//! | [`line`] | who waits, and who is woken |
-//! | [`gate`] | when the first may start, and who gives up |
-//! | [`meter`], [`window`] | the rates |
+//! | [`caller`], [`permit`] | one task's turns, for `through` and for `acquire` |
+//! | [`shared`] | the lock, and the watchdog |
+//! | [`state`] | who gets a permit, and who is woken |
+//! | [`queue`], [`overload`] | who goes next |
+//! | [`admission`] | when that one may start, and who gives up |
+//! | [`rates`], [`window`], [`latency`] | the limits that it asks, beside the [limiter](crate::limiter) |
 //! | [`clock`] | the time, and sleeps |
 
+mod admission;
 mod caller;
 mod clock;
-mod gate;
 #[cfg(test)]
 mod interleavings;
-mod line;
-mod meter;
+mod latency;
+mod overload;
+mod permit;
+mod queue;
+mod rates;
 mod shared;
+mod state;
 mod window;
 
+pub(crate) use admission::Ending;
 pub(crate) use caller::Caller;
+pub use permit::ThrottlePermit;
+pub(crate) use shared::Origin;
 
-use crate::limits::Rate;
+use crate::limiter::NEVER;
+use crate::rate::Rate;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use clock::Clock;
 use core::fmt;
 use core::ops::Sub;
 use core::time::Duration;
-use gate::Gate;
-use meter::Meters;
-use shared::{Origin, Shared, State};
+use latency::LatencyLimit;
+use shared::Shared;
+use state::State;
 
 /// All that a program knows about one server: its limit, its quotas, the pace that it bears, and
 /// whether it is down.
@@ -73,6 +82,7 @@ pub struct Throttle {
     shared: Arc<Shared>,
     priority: i32,
     cost: u32,
+    max_wait: Duration,
 }
 
 /// What a [`Throttle`] was doing when [`status`](Throttle::status) was called.
@@ -85,6 +95,10 @@ pub struct ThrottleStatus {
     pub queued: usize,
     /// How long there have been refusals and no answer.
     pub refused_for: Option<Duration>,
+    /// What remains of a [hold](Throttle::hold_for) or of the server's delay.
+    pub held_for: Option<Duration>,
+    /// How many attempts may run now: the limit, or fewer for the pace or the target latency.
+    pub limit: usize,
 }
 
 impl Throttle {
@@ -120,7 +134,7 @@ impl Throttle {
         S: Future + Send + 'static,
     {
         let shared = Arc::new(Shared::new(limit.max(1), Clock::new(now, sleep)));
-        Self { shared, priority: 0, cost: 1 }
+        Self { shared, priority: 0, cost: 1, max_wait: NEVER }
     }
 
     /// A handle on the same throttle, whose callers have this priority. Higher ones start first, and
@@ -147,6 +161,21 @@ impl Throttle {
         Self { cost, ..self.clone() }
     }
 
+    /// A handle on the same throttle, whose callers give up once they have waited this long for a
+    /// turn. They do so at once if a hold or the server's delay lasts longer.
+    ///
+    /// Each attempt may wait this long. A task that gives up settles with its last error, or as
+    /// [`Unavailable`](crate::Interrupted::Unavailable) if it never started.
+    ///
+    /// ```
+    /// # let api = futures_settle::Throttle::new(64);
+    /// let for_handlers = api.with_max_wait(std::time::Duration::from_millis(500));
+    /// ```
+    #[must_use = "this makes a new handle, and leaves the old one as it is"]
+    pub fn with_max_wait(&self, max_wait: Duration) -> Self {
+        Self { max_wait, ..self.clone() }
+    }
+
     /// Changes how many attempts may run. 0 means 1. Lowering it interrupts nothing.
     ///
     /// ```
@@ -154,7 +183,26 @@ impl Throttle {
     /// api.set_limit(8);
     /// ```
     pub fn set_limit(&self, limit: usize) {
-        self.update(|state| state.line.set_limit(limit.max(1)));
+        self.update(|state| state.limit = limit.max(1));
+    }
+
+    /// Finds the limit of a server that queues requests and never refuses any. `None` turns it off.
+    ///
+    /// The limit starts at 4. It rises while attempts are answered within `target`, and falls when
+    /// they take longer, even if they are then dropped. [`set_limit`](Self::set_limit) is its
+    /// ceiling. Choose two or three times what a request takes on an idle server.
+    ///
+    /// ```
+    /// # let api = futures_settle::Throttle::new(64);
+    /// api.set_target_latency(std::time::Duration::from_millis(300));
+    /// assert_eq!(api.status().limit, 4);
+    /// ```
+    pub fn set_target_latency(&self, target: impl Into<Option<Duration>>) {
+        let target = target.into();
+        self.update(|state| match (&mut state.admission.latency, target) {
+            (Some(latency), Some(target)) => latency.target = target,
+            (latency, target) => *latency = target.map(LatencyLimit::new),
+        });
     }
 
     /// Replaces the rates that count attempts, by the rules of
@@ -169,7 +217,8 @@ impl Throttle {
     /// api.set_rates(None);
     /// ```
     pub fn set_rates(&self, rates: impl IntoIterator<Item = Rate>) {
-        self.replace_rates(Vec::from_iter(rates), |gate| &mut gate.rates);
+        let rates = Vec::from_iter(rates);
+        self.update(|state| state.admission.rates.replace(&rates));
     }
 
     /// As [`set_rates`](Self::set_rates), for the rates that count [costs](Self::with_cost), by the
@@ -181,18 +230,22 @@ impl Throttle {
     /// api.set_cost_rates([Rate::per_minute(60_000).bucket(8000)]);
     /// ```
     pub fn set_cost_rates(&self, rates: impl IntoIterator<Item = Rate>) {
-        self.replace_rates(Vec::from_iter(rates), |gate| &mut gate.cost_rates);
+        let rates = Vec::from_iter(rates);
+        self.update(|state| state.admission.cost_rates.replace(&rates));
     }
 
-    /// Gives this much back to the cost rates, when an attempt cost less than it reserved. It takes
-    /// back what was last charged, and never earns more than being idle would.
+    /// Gives this much back to the cost rates, when an attempt cost less than it reserved. Call it
+    /// before that attempt ends.
+    ///
+    /// It comes off the oldest charge. If a rate has already made up for that one, it gives nothing,
+    /// so a refund never frees what another caller spent.
     ///
     /// ```
     /// # let (api, reserved, used) = (futures_settle::Throttle::new(64), 4000, 100);
     /// api.refund(reserved - used);
     /// ```
     pub fn refund(&self, cost: u32) {
-        self.update(|state| state.gate.cost_rates.refund(cost));
+        self.update(|State { admission, .. }| admission.cost_rates.refund(admission.now, cost));
     }
 
     /// Takes this much more from the cost rates, at once. Later attempts wait for it.
@@ -202,7 +255,7 @@ impl Throttle {
     /// api.charge(used - reserved);
     /// ```
     pub fn charge(&self, cost: u32) {
-        self.update(|State { gate, .. }| gate.cost_rates.charge(gate.now(), cost));
+        self.update(|State { admission, .. }| admission.cost_rates.charge(admission.now, cost));
     }
 
     /// Lets nothing start for this long, as when a reply says that the quota is spent. It never
@@ -213,7 +266,19 @@ impl Throttle {
     /// api.hold_for(std::time::Duration::from_secs(20));
     /// ```
     pub fn hold_for(&self, length: Duration) {
-        self.update(|state| state.gate.hold_for(length));
+        self.update(|state| state.admission.hold_for(length));
+    }
+
+    /// Ends any [hold](Self::hold_for), server's delay and outage now. The pace stays as it was.
+    ///
+    /// ```
+    /// # let api = futures_settle::Throttle::new(64);
+    /// api.hold_for(std::time::Duration::MAX);
+    /// api.resume();
+    /// assert_eq!(api.status().held_for, None);
+    /// ```
+    pub fn resume(&self) {
+        self.update(|state| state.admission.resume());
     }
 
     /// What it is doing now, for a health check or a metric.
@@ -227,31 +292,25 @@ impl Throttle {
         self.update(|state| status(state))
     }
 
-    fn replace_rates(&self, rates: Vec<Rate>, which: fn(&mut Gate) -> &mut Meters) {
-        self.update(|State { line, gate, .. }| {
-            if which(gate).replace(&rates) {
-                // The watchdog may now be far too late, and only a poll can set it again.
-                line.rouse();
-            }
-        });
-    }
-
     fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         self.shared.update(Origin::Anywhere, change)
     }
 }
 
-fn status(State { line, gate, .. }: &State) -> ThrottleStatus {
+fn status(state: &State) -> ThrottleStatus {
+    let admission = &state.admission;
     ThrottleStatus {
-        running: line.running(),
-        queued: line.queued(),
-        refused_for: gate.refused_for(),
+        running: state.running,
+        queued: state.queued(),
+        refused_for: admission.limiter.refused_for(),
+        held_for: admission.held_until().checked_sub(admission.now).filter(|left| !left.is_zero()),
+        limit: state.limit.min(admission.limit()),
     }
 }
 
 impl fmt::Debug for Throttle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (limit, status) = self.update(|state| (state.line.limit(), status(state)));
+        let (limit, status) = self.update(|state| (state.limit, status(state)));
         f.debug_struct("Throttle")
             .field("limit", &limit)
             .field("priority", &self.priority)

@@ -1,10 +1,11 @@
-//! The lock that all handles share, and what is done after it is released.
+//! The lock that all handles share, and the watchdog: a sleep that ends when the head of the queue
+//! should have come, in case that is no longer polled.
 //!
-//! Wakers, the clock, sleeps and subscribers are foreign code, so none is used or dropped under it.
+//! Wakers, the clock, sleeps and subscribers are the user's code, so none is used or dropped under
+//! the lock.
 
 use super::clock::{Clock, Sleep};
-use super::gate::Gate;
-use super::line::Line;
+use super::state::State;
 use alloc::sync::{Arc, Weak};
 use alloc::task::Wake;
 use core::mem;
@@ -20,44 +21,40 @@ const WATCHDOG_SLACK: Duration = Duration::from_millis(10);
 
 pub(super) struct Shared {
     pub(super) clock: Clock,
-    state: Mutex<State>,
+    locked: Mutex<Locked>,
 }
 
-pub(super) struct State {
-    pub(super) line: Line,
-    pub(super) gate: Gate,
-    /// When the watchdog rouses the line, in case its head is no longer polled.
+struct Locked {
+    state: State,
+    /// The end of the watchdog's sleep, unless that has woken.
     watched_until: Option<Duration>,
     watchdog: Option<Sleep>,
-    /// Its sleep has ended, or wants to be polled again.
-    watchdog_woke: bool,
     #[cfg(feature = "tracing")]
     was_held: bool,
 }
 
-/// Where a change comes from. A timer such as tokio's makes sleeps only inside its runtime.
+/// Where a change comes from. A timer such as tokio's makes sleeps only inside its runtime, so only
+/// a poll can set the watchdog.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Poll,
     Anywhere,
 }
 
 impl Shared {
     pub(super) fn new(limit: usize, clock: Clock) -> Self {
-        let state = State {
-            line: Line::new(limit),
-            gate: Gate::new(),
+        let locked = Locked {
+            state: State::new(limit),
             watched_until: None,
             watchdog: None,
-            watchdog_woke: false,
             #[cfg(feature = "tracing")]
             was_held: false,
         };
-        Self { clock, state: Mutex::new(state) }
+        Self { clock, locked: Mutex::new(locked) }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing under this lock panics")
+    fn lock(&self) -> MutexGuard<'_, Locked> {
+        self.locked.lock().expect("nothing under this lock panics")
     }
 
     /// Applies `change` at the present time, and wakes whomever that concerns.
@@ -67,27 +64,24 @@ impl Shared {
         change: impl FnOnce(&mut State) -> R,
     ) -> R {
         let now = self.clock.now();
-        let mut guard = self.lock();
-        let state = &mut *guard;
-        state.gate.advance(now, state.line.running() + state.line.queued() > 0);
+        let mut locked = self.lock();
+        let state = &mut locked.state;
+        state.admission.advance(now, state.queued() > 0);
         let changed = change(state);
-        state.line.dispatch(&state.gate);
-        let (old_watchdog, new_watchdog) = state.keep_watch(origin);
-        let wakes = mem::take(&mut state.line.wakes);
+        state.dispatch();
+        let (former_sleep, watch_until) = locked.keep_watch(origin);
+        let wakers = mem::take(&mut locked.state.wakers);
         #[cfg(feature = "tracing")]
-        let (is_held, was_held) =
-            (state.gate.is_held(), mem::replace(&mut state.was_held, state.gate.is_held()));
-        drop(guard);
+        let event = locked.hold_event();
+        drop(locked);
 
-        wakes.wake();
-        if let Some(until) = new_watchdog {
-            self.set_watchdog(now, until, old_watchdog);
+        wakers.wake();
+        if let Some(until) = watch_until {
+            self.set_watchdog(now, until, former_sleep);
         }
         #[cfg(feature = "tracing")]
-        match (was_held, is_held) {
-            (false, true) => tracing::info!(target: "futures_settle", "throttle holds"),
-            (true, false) => tracing::info!(target: "futures_settle", "throttle's hold ended"),
-            _ => {}
+        if let Some(event) = event {
+            tracing::info!(target: "futures_settle", "{event}");
         }
         changed
     }
@@ -98,30 +92,39 @@ impl Shared {
         if sleep.poll(&mut Context::from_waker(&waker)).is_ready() {
             return waker.wake();
         }
-        let mut state = self.lock();
-        let _dropped_outside_the_lock = if state.watched_until == Some(until) {
-            state.watchdog.replace(sleep)
-        } else {
-            Some(sleep)
-        };
-        drop(state);
+        let mut locked = self.lock();
+        // If it has woken already, it is kept for the next poll to go on with.
+        let is_wanted = locked.watched_until.map_or(locked.state.queued() > 0, |set| set == until);
+        let _dropped_outside_the_lock =
+            if is_wanted { locked.watchdog.replace(sleep) } else { Some(sleep) };
+        drop(locked);
     }
 }
 
-impl State {
-    /// Gives the watchdog's sleep if it is to be replaced, and the end of the one to poll.
+impl Locked {
+    /// Gives the watchdog's sleep if it is to be replaced, and the end of the one to set.
     fn keep_watch(&mut self, origin: Origin) -> (Option<Sleep>, Option<Duration>) {
-        let wanted = self.line.time_to_check(&self.gate);
-        match (wanted, self.watched_until.filter(|_| !self.watchdog_woke)) {
-            (Some(_), None) if origin == Origin::Anywhere => self.line.rouse(),
-            (Some(_), Some(_)) if origin == Origin::Anywhere => {}
-            (Some(wanted), Some(set)) if set <= wanted && wanted - set <= WATCHDOG_SLACK => {}
+        let wanted = self.state.time_to_check();
+        let early_by =
+            wanted.zip(self.watched_until).and_then(|(wanted, set)| wanted.checked_sub(set));
+        match (wanted, early_by, origin) {
+            (Some(_), None, Origin::Anywhere) => self.state.wake_a_few(),
+            (_, Some(_), Origin::Anywhere) => {}
+            (_, Some(early_by), Origin::Poll) if early_by <= WATCHDOG_SLACK => {}
             _ => {
-                (self.watched_until, self.watchdog_woke) = (wanted, false);
+                self.watched_until = wanted;
                 return (self.watchdog.take(), wanted);
             }
         }
         (None, None)
+    }
+
+    #[cfg(feature = "tracing")]
+    fn hold_event(&mut self) -> Option<&'static str> {
+        let admission = &self.state.admission;
+        let is_held = admission.now < admission.held_until() || admission.limiter.is_down();
+        let event = if is_held { "throttle holds" } else { "throttle's hold ended" };
+        (mem::replace(&mut self.was_held, is_held) != is_held).then_some(event)
     }
 }
 
@@ -135,13 +138,12 @@ struct Watchdog {
 impl Wake for Watchdog {
     fn wake(self: Arc<Self>) {
         let Some(shared) = self.shared.upgrade() else { return };
-        let mut state = shared.lock();
-        if state.watched_until == Some(self.until) {
-            state.watchdog_woke = true;
-            state.line.rouse();
+        let mut locked = shared.lock();
+        if locked.watched_until.take_if(|until| *until == self.until).is_some() {
+            locked.state.wake_all_that_fit();
         }
-        let wakes = mem::take(&mut state.line.wakes);
-        drop(state);
-        wakes.wake();
+        let wakers = mem::take(&mut locked.state.wakers);
+        drop(locked);
+        wakers.wake();
     }
 }

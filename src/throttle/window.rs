@@ -42,9 +42,7 @@ impl Window {
     }
 
     pub(super) fn add(&mut self, now: Duration, cost: u64) {
-        while self.entries.front().is_some_and(|&(at, _)| now - at >= self.span) {
-            self.entries.pop_front();
-        }
+        self.expire(now);
         let is_long = self.entries.len() >= MANY_ENTRIES;
         match self.entries.back_mut() {
             Some((at, before)) if is_long && self.total.wrapping_sub(*before) < self.small => {
@@ -55,11 +53,23 @@ impl Window {
         self.total = self.total.wrapping_add(cost);
     }
 
-    /// Takes from the newest entries.
-    pub(super) fn take_back(&mut self, cost: u64) {
-        while self.entries.back().is_some_and(|entry| self.spent_from(entry) <= cost) {
-            self.entries.pop_back();
+    /// Takes `cost` off the oldest entries, unless it was spent `at` a time that has left the window.
+    pub(super) fn take_back(&mut self, now: Duration, mut cost: u64, at: Duration) {
+        self.expire(now);
+        while now - at < self.span && cost > 0 && !self.entries.is_empty() {
+            let after = self.entries.get(1).map_or(self.total, |next| next.1);
+            let oldest = &mut self.entries[0];
+            let part = cost.min(after.wrapping_sub(oldest.1));
+            (oldest.1, cost) = (oldest.1.wrapping_add(part), cost - part);
+            if oldest.1 == after {
+                self.entries.pop_front();
+            }
         }
-        self.total = self.total.wrapping_sub(cost);
+    }
+
+    fn expire(&mut self, now: Duration) {
+        while self.entries.front().is_some_and(|&(at, _)| now - at >= self.span) {
+            self.entries.pop_front();
+        }
     }
 }

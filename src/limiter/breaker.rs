@@ -1,0 +1,219 @@
+//! The circuit breaker. Refusals of several different tasks in a row open it, and so does a server's
+//! delay. While it is open only probes start, and the answer to one closes it.
+
+use super::history::{History, PATIENT, WAITS_IN_A_PATIENCE};
+use super::{NEVER, seconds};
+use core::time::Duration;
+
+/// Refusals of this many different tasks make an outage.
+pub(super) const TASKS_IN_A_ROW: u32 = 4;
+
+const SHORTEST_PROBE_INTERVAL: Duration = Duration::from_millis(50);
+const LONGEST_PROBE_INTERVAL: Duration = Duration::from_secs(30);
+const PROBES_IN_OVERTIME: u32 = 48;
+/// Refusals are forgotten when nobody has come for this long, though an attempt was due.
+const FORGETS_AFTER: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(super) struct Breaker {
+    streak: Option<Streak>,
+    outage: Option<Outage>,
+    /// When the latest refused task is back from its backoff.
+    attempt_due: Duration,
+}
+
+/// Refusals in a row.
+struct Streak {
+    /// How many different tasks were refused.
+    tasks: u32,
+    /// The numbers of its first and its latest attempt.
+    first: u64,
+    latest: u64,
+    /// When the first refusal since the last answer came.
+    unanswered_since: Option<Duration>,
+    /// From when patience counts. That is the refusal of a second task, since one alone is no
+    /// evidence, and it moves on with any time that is left out.
+    since: Duration,
+}
+
+struct Outage {
+    /// Attempts with a higher number are probes.
+    last_before: u64,
+    /// When the latest probe started or was refused.
+    last_probe: Duration,
+    /// How long the outage had lasted at the start of the latest probe that was refused.
+    outlasted: Option<Duration>,
+    delay_ends: Duration,
+    /// The share of the usual interval that the next probe waits.
+    jitter: f64,
+    /// The server has shown a limit before, so other clients may be taking all its room.
+    is_contended: bool,
+}
+
+impl Breaker {
+    pub(super) fn is_open(&self) -> bool {
+        self.outage.is_some()
+    }
+
+    fn since(&self) -> Duration {
+        self.streak.as_ref().map_or(NEVER, |streak| streak.since)
+    }
+
+    pub(super) fn end_of(&self, patience: Duration) -> Duration {
+        if self.is_open() { self.since().saturating_add(patience) } else { NEVER }
+    }
+
+    pub(super) fn has_outlasted(&self, patience: Duration) -> bool {
+        let whole = patience.saturating_add(self.overtime(patience));
+        self.outage.as_ref().is_some_and(|outage| outage.outlasted >= Some(whole))
+    }
+
+    /// How long probes go on, in quick succession, after `patience` has run out. One last probe
+    /// would too often lose the race for a contended server.
+    fn overtime(&self, patience: Duration) -> Duration {
+        let applies = |it: &Outage| it.is_contended && it.delay_ends <= self.end_of(patience);
+        let applies = patience >= PATIENT && self.outage.as_ref().is_some_and(applies);
+        if applies { patience / 10 } else { Duration::ZERO }
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn delay_ends(&self) -> Duration {
+        self.outage.as_ref().map_or(Duration::ZERO, |outage| outage.delay_ends)
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn refusing_since(&self) -> Option<Duration> {
+        self.streak.as_ref()?.unanswered_since
+    }
+
+    /// Probes are spaced for the least `patience` that has asked. One is also due when the
+    /// `waiting` patience runs out. A probe that hangs is no reason to put off the next.
+    pub(super) fn next_probe(&self, patience: Duration, waiting: Duration) -> Duration {
+        let Some(outage) = &self.outage else { return self.attempt_due };
+        let length = outage.last_probe.saturating_sub(self.since());
+        let longest = (patience / WAITS_IN_A_PATIENCE).max(Duration::from_secs(1)).max(length / 10);
+        let mut longest = longest.min(LONGEST_PROBE_INTERVAL);
+        if length >= waiting && !self.has_outlasted(waiting) {
+            longest = longest.min(self.overtime(waiting) / PROBES_IN_OVERTIME);
+        }
+        let interval = (length / 2).min(longest).as_secs_f64() * outage.jitter;
+        let interval = seconds(interval).max(SHORTEST_PROBE_INTERVAL);
+        let due = outage.last_probe.saturating_add(interval);
+
+        let end = |patience| Some(self.end_of(patience)).filter(|&end| outage.last_probe < end);
+        // Some servers count refused requests too, and open only after a silence.
+        let due = end(patience).filter(|&end| due > end - patience / 4).unwrap_or(due);
+        due.min(end(waiting).unwrap_or(NEVER)).max(outage.delay_ends)
+    }
+
+    /// Counts a refusal outside an outage, and gives how many different tasks were refused in a row.
+    pub(super) fn refused(&mut self, now: Duration, task: &History) -> u32 {
+        let attempt = task.attempt();
+        // Answers to older attempts may come between the refusals of attempts that follow each other.
+        let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
+        let new =
+            Streak { tasks: 0, first: attempt, latest: 0, unanswered_since: None, since: now };
+        let streak = self.streak.take().filter(goes_on).unwrap_or(new);
+        let streak = self.streak.insert(streak);
+        streak.first = streak.first.min(attempt);
+        if !task.was_refused_after(streak.first - 1) {
+            streak.tasks += 1;
+            if streak.tasks == 2 {
+                streak.since = now;
+            }
+        }
+        if streak.unanswered_since.is_none() {
+            (streak.unanswered_since, streak.since) = (Some(now), now);
+        }
+        streak.latest = attempt;
+        self.expect_attempt(now);
+        self.streak.as_ref().map_or(0, |streak| streak.tasks)
+    }
+
+    pub(super) fn expect_attempt(&mut self, at: Duration) {
+        self.attempt_due = self.attempt_due.max(at);
+    }
+
+    /// `starts` is the number of the latest attempt.
+    pub(super) fn open(
+        &mut self,
+        now: Duration,
+        starts: u64,
+        delay: Duration,
+        jitter: f64,
+        is_contended: bool,
+    ) {
+        let delay_ends = now.saturating_add(delay);
+        self.outage = Some(Outage {
+            last_before: starts,
+            last_probe: now,
+            outlasted: None,
+            delay_ends,
+            jitter,
+            is_contended,
+        });
+    }
+
+    pub(super) fn probe_started(&mut self, now: Duration) {
+        if let Some(outage) = &mut self.outage {
+            (outage.last_probe, outage.jitter) = (now, 1.0);
+        }
+    }
+
+    pub(super) fn refused_in_outage(
+        &mut self,
+        now: Duration,
+        task: &History,
+        delay: Duration,
+        jitter: f64,
+    ) {
+        let (Some(streak), Some(outage)) = (&mut self.streak, &mut self.outage) else { return };
+        streak.unanswered_since.get_or_insert(now);
+        if !delay.is_zero() {
+            outage.delay_ends = outage.delay_ends.max(now.saturating_add(delay));
+        }
+        if task.attempt() > outage.last_before {
+            (outage.last_probe, outage.jitter) = (now, jitter);
+            outage.outlasted = outage.outlasted.max(task.began().checked_sub(streak.since));
+        }
+    }
+
+    /// Gives the length of the outage, if this answer ends one.
+    pub(super) fn answered(&mut self, now: Duration, task: &History) -> Option<Duration> {
+        // A probe may be answered after a later one was told to wait.
+        let is_over = |it: &mut Outage| task.attempt() > it.last_before && now >= it.delay_ends;
+        if self.outage.take_if(is_over).is_some() {
+            return self.streak.take().map(|streak| task.began().saturating_sub(streak.since));
+        }
+        if self.outage.as_ref().is_none_or(|outage| outage.outlasted.is_none()) {
+            self.streak.as_mut()?.unanswered_since = None;
+        }
+        None
+    }
+
+    pub(super) fn forgets_at(&self, patience: Duration) -> Option<Duration> {
+        let is_refusing = self.is_open() || self.streak.as_ref()?.unanswered_since.is_some();
+        is_refusing.then(|| self.next_probe(patience, NEVER).saturating_add(FORGETS_AFTER))
+    }
+
+    /// Nobody came in this span, so it is no outage. Says whether the refusals are now forgotten.
+    pub(super) fn stay_idle(
+        &mut self,
+        from: Duration,
+        until: Duration,
+        patience: Duration,
+    ) -> bool {
+        let Some(forgets_at) = self.forgets_at(patience) else { return false };
+        self.leave_out(until.saturating_sub(from.max(forgets_at - FORGETS_AFTER)));
+        if until >= forgets_at {
+            *self = Self::default();
+        }
+        until >= forgets_at
+    }
+
+    pub(super) fn leave_out(&mut self, time: Duration) {
+        if let Some(streak) = &mut self.streak {
+            streak.since = streak.since.saturating_add(time);
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Decides when the next attempt may go to a server that refuses some, and which tasks give up.
+//!
+//! A [`Limiter`] is a plain value that is told the time and each outcome. A batch with `wait_out`
+//! owns one for each key, and a `Throttle` keeps one behind its lock. Each task carries a
+//! [`History`].
+//!
+//! | Part | Question |
+//! | --- | --- |
+//! | [`history`] | Is a refusal the server's doing or the task's, and how long does the task back off? |
+//! | [`traffic`] | How many attempts run, and how long do they take? |
+//! | [`tolerance`] | Are there more refusals than the server's usual noise? |
+//! | [`pace`] | How many attempts may run, and how far apart do they start? |
+//! | [`breaker`] | Is the server down, and when is the next probe? |
+//! | [`quota`] | Do outages recur because a quota is spent too fast? |
+//! | [`pauses`] | When do patient callers leave the server to others? |
+
+mod breaker;
+mod history;
+mod pace;
+mod pauses;
+mod quota;
+#[cfg(test)]
+mod tests;
+mod tolerance;
+mod traffic;
+
+pub(crate) use history::History;
+
+use breaker::Breaker;
+use core::time::Duration;
+use fastrand::Rng;
+use pace::{LEAST_CUT, Pace};
+use pauses::Pauses;
+use quota::Quota;
+use tolerance::Tolerance;
+use traffic::Traffic;
+
+/// The time of what never comes by itself.
+pub(crate) const NEVER: Duration = Duration::MAX;
+
+/// Timers are assumed to be no finer than this.
+pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(1);
+
+/// A server's delay counts for at most this long, so that a mistaken one is checked again.
+const LONGEST_DELAY: Duration = Duration::from_secs(3600);
+
+/// What becomes of a task that was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// It backs off for this long, and then asks for its next attempt.
+    Retry(Duration),
+    /// The server answers others but not this task, which settles with its refusal.
+    SingledOut,
+    /// Nothing was answered for its whole patience.
+    GivesUp,
+}
+
+pub(crate) struct Limiter {
+    now: Duration,
+    /// The least patience of those who wait, or who have asked since the last start.
+    patience: Duration,
+    traffic: Traffic,
+    tolerance: Tolerance,
+    pace: Pace,
+    breaker: Breaker,
+    quota: Quota,
+    pauses: Pauses,
+    rng: Rng,
+}
+
+impl Limiter {
+    pub(crate) fn new() -> Self {
+        #[cfg(feature = "std")]
+        let mut rng = Rng::new();
+        #[cfg(not(feature = "std"))]
+        let mut rng = Rng::with_seed(0);
+        Self {
+            now: Duration::ZERO,
+            patience: NEVER,
+            traffic: Traffic::default(),
+            tolerance: Tolerance::default(),
+            pace: Pace::new(),
+            breaker: Breaker::default(),
+            quota: Quota::default(),
+            pauses: Pauses::new(rng.f64()),
+            rng,
+        }
+    }
+
+    /// Moves the time on. `anyone_waited` says whether a task has waited since the last call.
+    pub(crate) fn advance(&mut self, now: Duration, anyone_waited: bool) {
+        let before = self.now;
+        self.now = before.max(now);
+        let is_idle = !anyone_waited && !self.traffic.latest_is_running();
+        if is_idle && self.breaker.stay_idle(before, self.now, self.patience) {
+            self.tolerance.reset();
+        }
+        if !self.is_down() {
+            self.pace.rise_with_time(self.now, self.patience, self.traffic.latency());
+        }
+    }
+
+    /// A task asks for an attempt, whether or not it will wait for it.
+    pub(crate) fn asked(&mut self, task: &History) {
+        self.patience = self.patience.min(task.patience());
+    }
+
+    /// When `task` may start, if it goes next. Ask again at that time, and after each outcome.
+    ///
+    /// `least_patience` is that of the tasks that wait and have not given up.
+    pub(crate) fn ready_at(&self, task: &History, least_patience: Duration) -> Duration {
+        if self.is_down() {
+            self.breaker.next_probe(self.patience, least_patience)
+        } else if self.traffic.running() >= self.pace.window() {
+            self.pace.next_rise(self.patience, self.traffic.latency())
+        } else {
+            self.pause_for(task).unwrap_or(self.pace.next_start())
+        }
+    }
+
+    /// The end of the pause that `task` must wait for, though less patient ones need not.
+    pub(crate) fn pause_for(&self, task: &History) -> Option<Duration> {
+        let start = self.pace.next_start().max(self.now);
+        let has_little_room = self.pace.has_little_room(start, task.patience());
+        self.pauses.end_for(task, start, has_little_room).filter(|_| !self.is_down())
+    }
+
+    pub(crate) fn started(&mut self, task: &mut History, least_patience: Duration) {
+        self.patience = least_patience.min(task.patience());
+        let attempt = self.traffic.started();
+        task.started(attempt, self.now);
+        if task.is_evidence() {
+            self.tolerance.started(attempt);
+        }
+        if self.is_down() {
+            self.breaker.probe_started(self.now);
+        } else {
+            self.pace.started(self.now, self.traffic.running());
+        }
+    }
+
+    /// Call it once for each attempt. `answered` or `refused` follows, if the server said anything.
+    pub(crate) fn ended(&mut self, task: &History) {
+        self.traffic.ended(task.attempt());
+    }
+
+    pub(crate) fn answered(&mut self, task: &History) {
+        let (now, attempt) = (self.now, task.attempt());
+        if self.traffic.answers() == 0 {
+            // Refusals before any answer show no rate to cut to.
+            self.tolerance.reset();
+        }
+        self.traffic.answered(now, now - task.began(), self.pace.size());
+        self.pace.follow_latency(self.traffic.latency());
+        self.quota.answered(self.pace.interval());
+        if task.is_evidence() {
+            self.tolerance.answered(attempt);
+        }
+        if !self.is_down() {
+            self.pace.answered(now, task, &self.traffic, self.tolerance.is_exceeded());
+            self.pauses.answered(task);
+            // A task that gets through after so many refusals was costly, and the quota too tight.
+            if task.was_starved_after(self.pace.last_cut()) && !self.pace.is_sampling() {
+                self.tolerance.doubt_noise();
+                self.cut(LEAST_CUT, Duration::ZERO);
+            }
+        }
+        if let Some(length) = self.breaker.answered(now, task) {
+            self.tolerance.reset();
+            let interval = self.pace.used_interval(self.traffic.latency());
+            if let Some((factor, period)) = self.quota.outage_ended(length, interval) {
+                self.cut(factor, period);
+            }
+            self.pace.resume(now, task.began());
+        }
+    }
+
+    /// `delay` is the server's, or zero. Unless it `may_give_up`, the task's patience doesn't end.
+    pub(crate) fn refused(
+        &mut self,
+        task: &mut History,
+        delay: Duration,
+        may_give_up: bool,
+    ) -> Verdict {
+        let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
+        let usual_share = (!self.is_down()).then(|| self.tolerance.share());
+        if self.is_down() {
+            self.breaker.refused_in_outage(self.now, task, delay, jitter);
+        } else if task.is_evidence() {
+            self.count_against_server(task, delay, jitter);
+        }
+        task.refused(usual_share, self.traffic.answers());
+
+        if self.is_down() {
+            let gives_up = may_give_up && self.has_outlasted(task.patience());
+            return if gives_up { Verdict::GivesUp } else { Verdict::Retry(Duration::ZERO) };
+        }
+        let verdict = match task.verdict(delay, may_give_up) {
+            Some(Verdict::SingledOut) => self.last_attempt(task, delay),
+            Some(verdict) => verdict,
+            None => {
+                let least = seconds(self.pace.interval());
+                Verdict::Retry(task.back_off(self.now, least, jitter, delay))
+            }
+        };
+        if let Verdict::Retry(wait) = verdict {
+            self.breaker.expect_attempt(self.now.saturating_add(wait));
+        }
+        verdict
+    }
+
+    fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {
+        self.pace.refused(self.now);
+        self.traffic.refused(self.now - task.began(), self.pace.size());
+        let in_a_row = self.breaker.refused(self.now, task);
+        // A run of refusals may be an outage, which says nothing about the pace.
+        let excess = self.tolerance.refused(task.attempt(), self.pace.is_in_slow_start());
+        if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
+            self.cut(excess.cut, Duration::ZERO);
+            if let Some(slowdown) = excess.slowdown_to_sample {
+                self.tolerance.sample_after(self.traffic.starts());
+                self.pace.sample(tolerance::SAMPLES, slowdown);
+            }
+        }
+        let by_chance = self.pace.size() / 8.0 + self.tolerance.run_by_chance();
+        if !delay.is_zero() || in_a_row >= breaker::TASKS_IN_A_ROW + by_chance as u32 {
+            let is_contended = !self.pace.is_in_slow_start() || self.quota.follows_an_outage();
+            self.breaker.open(self.now, self.traffic.starts(), delay, jitter, is_contended);
+        }
+    }
+
+    /// Gives a patient task that is singled out one more attempt, after a pause.
+    fn last_attempt(&mut self, task: &mut History, delay: Duration) -> Verdict {
+        let shows_a_limit = !self.pace.is_in_slow_start();
+        match self.pauses.begin(self.now, task, self.traffic.answer_interval(), shows_a_limit) {
+            Some(wait) => Verdict::Retry(wait.max(delay)),
+            None => Verdict::SingledOut,
+        }
+    }
+
+    fn cut(&mut self, factor: f64, shortest_round: Duration) {
+        self.tolerance.reset();
+        let is_impatient = self.patience < history::PATIENT;
+        self.pace.cut(self.now, factor, shortest_round, &self.traffic, is_impatient);
+    }
+
+    /// Whether the circuit is open, so that only probes start.
+    pub(crate) fn is_down(&self) -> bool {
+        self.breaker.is_open()
+    }
+
+    /// Whether a probe was refused after the outage had lasted for `patience`.
+    pub(crate) fn has_outlasted(&self, patience: Duration) -> bool {
+        self.breaker.has_outlasted(patience)
+    }
+
+    /// When `patience` runs out, in an outage.
+    pub(crate) fn end_of(&self, patience: Duration) -> Duration {
+        self.breaker.end_of(patience)
+    }
+
+    /// When the present refusals will be forgotten if nobody comes, if there are any.
+    pub(crate) fn forgets_at(&self) -> Option<Duration> {
+        self.breaker.forgets_at(self.patience)
+    }
+
+    /// Whether it has met a refusal, and may still hold an attempt back for that.
+    pub(crate) fn is_pacing(&self) -> bool {
+        self.pace.is_on()
+    }
+
+    /// How many attempts may run.
+    pub(crate) fn window(&self) -> usize {
+        self.pace.window()
+    }
+
+    pub(crate) fn running(&self) -> usize {
+        self.traffic.running()
+    }
+
+    pub(crate) fn latency(&self) -> Duration {
+        seconds(self.traffic.latency())
+    }
+}
+
+/// What only a throttle asks.
+#[cfg(feature = "std")]
+impl Limiter {
+    /// When the server's delay ends. It may be in the past.
+    pub(crate) fn delay_ends(&self) -> Duration {
+        self.breaker.delay_ends()
+    }
+
+    /// How long there have been refusals and no answer.
+    pub(crate) fn refused_for(&self) -> Option<Duration> {
+        self.breaker.refusing_since().map(|since| self.now - since)
+    }
+
+    /// Leaves this much time out of the outage, since no probe may be made in it.
+    pub(crate) fn extend_patience(&mut self, time: Duration) {
+        self.breaker.leave_out(time);
+    }
+
+    /// Ends the outage and the server's delay.
+    pub(crate) fn resume(&mut self) {
+        self.breaker = Breaker::default();
+        self.tolerance.reset();
+    }
+}
+
+/// Saturates, and makes what is negative zero.
+fn seconds(seconds: f64) -> Duration {
+    Duration::from_nanos((seconds * 1e9) as u64)
+}
+
+/// To three decimal places, since `f64::sqrt` needs `std`.
+fn square_root(value: f64) -> f64 {
+    ((value * 1e6) as u64).isqrt() as f64 / 1e3
+}

@@ -1,0 +1,163 @@
+//! The callers that wait for a permit, and their order. That is by priority and then by arrival,
+//! with four exceptions:
+//!
+//! - In an outage, those that were refused least go first.
+//! - Otherwise a task's last attempt goes first.
+//! - Callers that wait for a pause, or back off, let the others pass.
+//! - Under [overload](super::overload), the newest of a priority go first.
+
+use crate::limiter::{History, Limiter, NEVER};
+use alloc::collections::{BTreeMap, BTreeSet};
+use core::cmp::Reverse;
+use core::iter;
+use core::ops::Bound::{Excluded, Unbounded};
+use core::task::Waker;
+use core::time::Duration;
+
+/// What a caller asks for, and how long it will wait.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub(super) priority: i32,
+    /// How many callers came before it. A refused task keeps it.
+    pub(super) arrival: u64,
+    pub(super) cost: u32,
+    pub(super) history: History,
+    /// The end of its backoff.
+    pub(super) not_before: Duration,
+    /// When its `max_wait` is over.
+    pub(super) deadline: Duration,
+}
+
+/// Where a waiter is kept.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Position {
+    class: Class,
+    priority: Reverse<i32>,
+    arrival: u64,
+}
+
+/// The exceptions treat all waiters of a class alike, so only one of each class can be the head.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Class {
+    is_backing_off: bool,
+    refusals: u32,
+    is_patient: bool,
+    is_last_attempt: bool,
+}
+
+/// What decides the order at present.
+#[derive(Clone, Copy)]
+pub(super) struct Order<'a> {
+    pub(super) limiter: &'a Limiter,
+    pub(super) newest_first: bool,
+}
+
+impl Order<'_> {
+    /// The least goes first.
+    pub(super) fn rank(self, request: &Request) -> impl Ord + use<> {
+        let task = &request.history;
+        let is_paused = self.limiter.pause_for(task).is_some();
+        let urgency =
+            if self.limiter.is_down() { task.refusals() } else { (!task.is_last_attempt()).into() };
+        let arrival = if self.newest_first { !request.arrival } else { request.arrival };
+        (is_paused, urgency, Reverse(request.priority), arrival)
+    }
+}
+
+struct Waiter {
+    request: Request,
+    /// `None` once it has been woken.
+    waker: Option<Waker>,
+}
+
+#[derive(Default)]
+pub(super) struct WaitQueue {
+    waiters: BTreeMap<Position, Waiter>,
+    /// Those that may give up, the soonest first.
+    by_patience: BTreeSet<(Duration, Position)>,
+    by_deadline: BTreeSet<(Duration, Position)>,
+}
+
+impl WaitQueue {
+    pub(super) fn len(&self) -> usize {
+        self.waiters.len()
+    }
+
+    pub(super) fn least_patience(&self) -> Duration {
+        self.by_patience.first().map_or(NEVER, |&(patience, _)| patience)
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        request: Request,
+        now: Duration,
+        waker: Option<Waker>,
+    ) -> Position {
+        let task = &request.history;
+        let class = Class {
+            is_backing_off: now < request.not_before,
+            refusals: task.refusals(),
+            is_patient: task.is_patient(),
+            is_last_attempt: task.is_last_attempt(),
+        };
+        let position =
+            Position { class, priority: Reverse(request.priority), arrival: request.arrival };
+        self.by_patience.extend((task.patience() != NEVER).then_some((task.patience(), position)));
+        self.by_deadline
+            .extend((request.deadline != NEVER).then_some((request.deadline, position)));
+        self.waiters.insert(position, Waiter { request, waker });
+        position
+    }
+
+    /// Gives `None` if no waiter is there, and otherwise its waker unless it has been woken.
+    pub(super) fn remove(&mut self, position: Position) -> Option<Option<Waker>> {
+        let Waiter { request, waker } = self.waiters.remove(&position)?;
+        self.by_patience.remove(&(request.history.patience(), position));
+        self.by_deadline.remove(&(request.deadline, position));
+        Some(waker)
+    }
+
+    /// The waiter that goes next.
+    pub(super) fn head(&self, order: Order<'_>) -> Option<(Position, &Request)> {
+        let next_class = |&(&first, _): &(&Position, _)| {
+            let last = Position { priority: Reverse(i32::MIN), arrival: u64::MAX, ..first };
+            self.waiters.range((Excluded(last), Unbounded)).next()
+        };
+        iter::successors(self.waiters.first_key_value(), next_class)
+            .take_while(|(first, _)| !first.class.is_backing_off)
+            .filter_map(|oldest| match order.newest_first {
+                true => {
+                    self.waiters.range(..=Position { arrival: u64::MAX, ..*oldest.0 }).next_back()
+                }
+                false => Some(oldest),
+            })
+            .map(|(&position, waiter)| (position, &waiter.request))
+            .min_by_key(|(_, request)| order.rank(request))
+    }
+
+    /// A waiter for which `gives_up` holds. It must hold for less patience and earlier deadlines too.
+    pub(super) fn pop_giving_up(
+        &mut self,
+        gives_up: impl Fn(&Request) -> bool,
+    ) -> Option<Position> {
+        [&mut self.by_patience, &mut self.by_deadline].into_iter().find_map(|soonest| {
+            soonest.first().filter(|(_, position)| gives_up(&self.waiters[position].request))?;
+            soonest.pop_first().map(|(_, position)| position)
+        })
+    }
+
+    pub(super) fn take_waker(&mut self, position: Position) -> Option<Waker> {
+        self.waiters.get_mut(&position)?.waker.take()
+    }
+
+    /// Takes the wakers of the first `front` and the last `back` waiters.
+    pub(super) fn take_wakers(
+        &mut self,
+        front: usize,
+        back: usize,
+        mut take: impl FnMut(Option<Waker>),
+    ) {
+        self.waiters.values_mut().take(front).for_each(|waiter| take(waiter.waker.take()));
+        self.waiters.values_mut().rev().take(back).for_each(|waiter| take(waiter.waker.take()));
+    }
+}

@@ -1,0 +1,180 @@
+//! Rates, kept by the clock. A batch has no clock, and keeps them with sleeps instead.
+
+use super::window::Window;
+use crate::rate::{Rate, from_nanos};
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+/// Rates that all count the same thing.
+#[derive(Default)]
+pub(super) struct RateLimiters {
+    limiters: Vec<RateLimiter>,
+    /// What may still be refunded, of each running attempt, by its number.
+    charges: BTreeMap<u64, Charge>,
+    /// The sum of those charges.
+    refundable: u64,
+}
+
+struct Charge {
+    at: Duration,
+    cost: u64,
+}
+
+impl RateLimiters {
+    pub(super) fn is_empty(&self) -> bool {
+        self.limiters.is_empty()
+    }
+
+    /// Each rate takes over what was spent under the one most like it.
+    pub(super) fn replace(&mut self, rates: &[Rate]) {
+        let successor = |&rate: &Rate| {
+            let distance =
+                |old: &&RateLimiter| (old.rate.period().abs_diff(rate.period()), old.rate != rate);
+            match self.limiters.iter().min_by_key(distance) {
+                Some(old) if old.rate == rate => old.clone(),
+                Some(old) => RateLimiter::after(old, rate),
+                None => RateLimiter::new(rate),
+            }
+        };
+        self.limiters =
+            rates.iter().filter(|rate| !rate.period().is_zero()).map(successor).collect();
+    }
+
+    /// When this cost may start. It may be in the past.
+    pub(super) fn ready_at(&self, cost: u32) -> Duration {
+        let limiters = self.limiters.iter().filter(|_| cost > 0);
+        limiters.map(|limiter| limiter.ready_at(cost.into())).max().unwrap_or_default()
+    }
+
+    pub(super) fn charge(&mut self, now: Duration, cost: u32) {
+        let limiters = self.limiters.iter_mut().filter(|_| cost > 0);
+        limiters.for_each(|limiter| limiter.charge(now, cost.into()));
+    }
+
+    pub(super) fn charge_attempt(&mut self, now: Duration, cost: u32, attempt: u64) {
+        self.charge(now, cost);
+        if !self.is_empty() {
+            self.charges.insert(attempt, Charge { at: now, cost: cost.into() });
+            self.refundable += u64::from(cost);
+        }
+    }
+
+    pub(super) fn attempt_ended(&mut self, attempt: u64) {
+        self.refundable -= self.charges.remove(&attempt).map_or(0, |charge| charge.cost);
+        for limiter in &mut self.limiters {
+            limiter.outstanding = limiter.outstanding.min(self.refundable);
+        }
+    }
+
+    /// Nobody says whose refund it is, so it comes off the oldest charges. If a rate has already made
+    /// up for those, it gives nothing for them: that would free what others have spent since.
+    pub(super) fn refund(&mut self, now: Duration, cost: u32) {
+        let mut left = u64::from(cost);
+        while let Some(mut oldest) = self.charges.first_entry().filter(|_| left > 0) {
+            let Charge { at, cost } = *oldest.get();
+            let part = left.min(cost);
+            for limiter in &mut self.limiters {
+                limiter.refund(now, part, at, self.refundable);
+            }
+            (left, self.refundable) = (left - part, self.refundable - part);
+            oldest.get_mut().cost -= part;
+            if part == cost {
+                oldest.remove();
+            }
+        }
+        self.limiters.iter_mut().for_each(|limiter| limiter.refund(now, left, now, 0));
+    }
+}
+
+#[derive(Clone)]
+struct RateLimiter {
+    rate: Rate,
+    group: u64,
+    /// What the rate had yet to make up for at `charged_at`. A cost of 1 adds the period's
+    /// nanoseconds, and a nanosecond pays off `n`, so nothing is rounded.
+    debt: u128,
+    charged_at: Duration,
+    /// How much of the refundable charges has been in that debt ever since it was charged.
+    outstanding: u64,
+    in_group: Window,
+    in_period: Window,
+}
+
+impl RateLimiter {
+    fn new(rate: Rate) -> Self {
+        let group = rate.group();
+        Self {
+            rate,
+            group,
+            debt: 0,
+            charged_at: Duration::ZERO,
+            outstanding: 0,
+            in_group: Window::new(rate.spacings(group), group),
+            in_period: Window::new(rate.period(), rate.n().max(group)),
+        }
+    }
+
+    /// Judges what was spent under `old` as if `rate` had applied to it.
+    fn after(old: &Self, rate: Rate) -> Self {
+        let mut new = Self::new(rate);
+        let owed = old.debt as f64 / old.debt_of(1) as f64;
+        // A large burst that was allowed then is no overdraft now.
+        let owed = owed.min(new.group as f64 + (owed - old.group as f64).max(0.0));
+        new.debt = (owed * new.debt_of(1) as f64) as u128;
+        (new.charged_at, new.outstanding) = (old.charged_at, old.outstanding);
+        new.in_group.take_over(&old.in_period);
+        new.in_period.take_over(&old.in_period);
+        new
+    }
+
+    fn debt_of(&self, cost: u64) -> u128 {
+        self.rate.period().as_nanos().saturating_mul(cost.into())
+    }
+
+    fn pay_off_until(&mut self, now: Duration) {
+        let paid = (now - self.charged_at).as_nanos() * u128::from(self.rate.n());
+        (self.debt, self.charged_at) = (self.debt.saturating_sub(paid), now);
+        let owed = self.debt.div_ceil(self.debt_of(1));
+        self.outstanding = self.outstanding.min(owed.try_into().unwrap_or(u64::MAX));
+    }
+
+    fn owes_at_most(&self, cost: u64) -> Duration {
+        let excess = self.debt.saturating_sub(self.debt_of(cost));
+        self.charged_at.saturating_add(from_nanos(excess.div_ceil(self.rate.n().into())))
+    }
+
+    fn ready_at(&self, cost: u64) -> Duration {
+        let room = self.group - self.rate.needs(self.group, cost);
+        if self.rate.is_bucket() {
+            return self.owes_at_most(room);
+        }
+        let is_overdrawn = self.debt > self.debt_of(self.group);
+        let in_group =
+            if is_overdrawn { self.owes_at_most(0) } else { self.in_group.holds_at_most(room) };
+        in_group.max(self.in_period.holds_at_most(self.rate.n().saturating_sub(cost)))
+    }
+
+    fn charge(&mut self, now: Duration, cost: u64) {
+        self.pay_off_until(now);
+        self.debt = self.debt.saturating_add(self.debt_of(cost));
+        self.outstanding = self.outstanding.saturating_add(cost);
+        self.in_group.add(now, cost);
+        self.in_period.add(now, cost);
+    }
+
+    /// `cost` is of a charge made `at` that time, the oldest of those that sum to `refundable`.
+    fn refund(&mut self, now: Duration, cost: u64, at: Duration, refundable: u64) {
+        self.pay_off_until(now);
+        let made_up_for = match self.rate.is_bucket() {
+            true => refundable.saturating_sub(self.outstanding),
+            false if now - at >= self.rate.period() => cost,
+            false => 0,
+        };
+        let owed = cost.saturating_sub(made_up_for);
+        self.debt = self.debt.saturating_sub(self.debt_of(owed));
+        self.outstanding = self.outstanding.saturating_sub(owed);
+        self.in_group.take_back(now, cost, at);
+        self.in_period.take_back(now, cost, at);
+    }
+}
