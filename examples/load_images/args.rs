@@ -1,20 +1,14 @@
 //! The command line.
 
-use crate::console::printable;
-use crate::decode::MAX_DECODED_MIB;
-use crate::error::MAX_RETRY_AFTER;
-use crate::fetch::MAX_BODY_MIB;
+use crate::error::{FIRST_DELAY, MAX_DELAY, MAX_RETRY_AFTER};
 use crate::list::{MAX_LINE_BYTES, MAX_ROWS, MAX_TABLE_MIB, MAX_URLS};
-use crate::spool::MAX_STALL;
-use crate::{FIRST_DELAY, MAX_DELAY};
+use crate::load::{MAX_BODY_MIB, MAX_DECODED_MIB};
+use crate::{console::printable, signals::MAX_STALL};
 use clap::Parser;
 use futures_settle::Rate;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
-
-/// With `--patience`, how many refused URLs of a host its other URLs may pass.
-const MAX_PASSED: usize = 64;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -96,13 +90,8 @@ impl Args {
         })
     }
 
-    /// The batch's limits, in all and for each host. With `--patience`, it is `Hosts` that keeps to
-    /// the user's, and these count the URLs that wait there too.
-    pub fn batch_limits(&self) -> (usize, usize) {
-        match self.patience {
-            Some(_) => (usize::MAX, self.limit_per_host().saturating_add(MAX_PASSED)),
-            None => (self.limit.get(), self.limit_per_host()),
-        }
+    pub fn is_demo(&self) -> bool {
+        self.input.is_none() && self.urls.is_empty()
     }
 
     pub fn rate_per_host(&self) -> Option<Rate> {
@@ -114,14 +103,6 @@ impl Args {
     /// Never unlimited: this is what keeps a failing host from being asked faster.
     pub fn limit_per_host(&self) -> usize {
         self.per_host.unwrap_or(self.limit).get()
-    }
-
-    /// How many URLs may wait without holding a slot. Where hosts have limits of their own, any
-    /// number may, or a long run of URLs for a slow host would hold up the others.
-    pub fn backlog(&self) -> usize {
-        let limits_hosts =
-            self.per_host.is_some() || self.rate.is_some() || self.patience.is_some();
-        if limits_hosts { usize::MAX } else { 0 }
     }
 }
 
@@ -143,16 +124,15 @@ fn details() -> String {
          With --patience, each host is asked at the pace that it bears, in place of --adaptive. \
          What is waited out uses up no retries. A Retry-After is honoured in full, and if it is \
          beyond the patience, the host's URLs fail at once.\n\
-         A host is the name and port in a URL. Following a redirect counts as part of the same \
-         request, but with --patience it is a request of its own, to the host that it names.\n\
+         A host is the name and port in a URL. A redirect counts as part of the same request.\n\
          A list is UTF-8 or UTF-16, with up to {MAX_URLS} URLs and {MAX_LINE_BYTES} bytes on a \
          line. Blank lines and lines that start with # are skipped.\n\
          A table has up to {MAX_ROWS} rows and {MAX_TABLE_MIB} MiB, with commas, semicolons or \
-         tabs, or what a first line such as sep=| names. Titles, the header and rows with nothing \
-         in the column are skipped.\n\
+         tabs, or what a first line such as sep=| names. Titles and the header are skipped, and \
+         every other row that isn't empty gets a line in the report.\n\
          With --resume an image is saved as STEM-HASH.EXTENSION, where HASH is the first 32 hex \
-         digits of the SHA-256 of its URL. Nothing else is stored. Give a folder to one such run at \
-         a time.\n\
+         digits of the SHA-256 of its URL. Nothing else is stored. A second such run in the same \
+         folder is refused.\n\
          A folder that is full or can't be written stops the run.\n\
          A body over {MAX_BODY_MIB} MiB, once unpacked, is refused, as is an image that takes over \
          {MAX_DECODED_MIB} MiB to decode.\n\

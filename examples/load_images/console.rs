@@ -1,39 +1,46 @@
 //! Lines that are safe for a terminal, and the progress bar below them.
 
-use crate::spool::Spool;
+use crate::{error::LoadError, list::Link};
+use futures::channel::oneshot;
+use futures_settle::{Progress, Retrying};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, Write};
-use tokio_util::sync::CancellationToken;
+use std::{sync::mpsc, thread};
 
 /// indicatif pads the line to the full width, so a terminal's `^C` would wrap and strand a copy of
 /// the bar. Moving the cursor back at the end leaves room for it.
 const BAR: &str = "{bar:30} {pos}/{len} {msg}    \x1b[4D";
 
-/// Standard error.
+type Draw = Box<dyn FnOnce(&ProgressBar) + Send>;
+
+/// Standard error. It is written on a thread of its own, since a full pipe would stall the tasks.
 #[derive(Clone)]
 pub struct Console {
     /// indicatif hides it when standard error is no terminal.
-    bar: ProgressBar,
-    spool: Spool,
+    pub bar: ProgressBar,
+    draws: mpsc::Sender<Draw>,
 }
 
 impl Console {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template(BAR).expect("the template is valid");
-        Self { bar: ProgressBar::no_length().with_style(style), spool: Spool::start() }
+        let bar = ProgressBar::no_length().with_style(style);
+        let (draws, queue) = mpsc::channel::<Draw>();
+        let console = Self { bar: bar.clone(), draws };
+        thread::spawn(move || queue.iter().for_each(|draw| draw(&bar)));
+        console
     }
 
-    pub fn show_bar(&self, total: usize) {
-        self.draw(move |bar| bar.set_length(total as u64));
+    pub fn advance(&self, Progress { done, failed, .. }: Progress) {
+        self.draw(move |bar| bar.set_message(format!("({failed} failed)")));
+        self.draw(move |bar| bar.set_position(done as u64));
     }
 
-    pub fn advance(&self, failed: usize) {
-        self.draw(move |bar| {
-            if failed > 0 {
-                bar.set_message(format!("({failed} failed)"));
-            }
-            bar.inc(1);
-        });
+    /// A refusal is announced once for its host, and not for each URL.
+    pub fn retrying(&self, Link { text, .. }: &Link, retry: &Retrying<LoadError>) {
+        if let Retrying { refused: false, attempt, error, delay, .. } = retry {
+            self.note(&format!("retry {text} in {delay:.0?}, after attempt {attempt}: {error}"));
+        }
     }
 
     /// Prints above the bar. `ProgressBar::println` would print nothing while the bar is hidden.
@@ -42,19 +49,16 @@ impl Console {
         self.draw(move |bar| _ = bar.suspend(|| write_line(io::stderr(), &message)));
     }
 
-    /// For other output to the same terminal. It blocks as long as `write` does.
-    pub fn above_bar<T>(&self, write: impl FnOnce() -> T) -> T {
-        self.bar.suspend(write)
-    }
-
-    pub async fn close(&self, cancel: &CancellationToken) {
+    /// Waits until all is written.
+    pub async fn close(&self) -> io::Result<()> {
+        let (last, written) = oneshot::channel();
         self.draw(ProgressBar::finish_and_clear);
-        self.spool.drain(cancel).await;
+        self.draw(move |_| _ = last.send(()));
+        written.await.map_err(io::Error::other)
     }
 
     fn draw(&self, draw: impl FnOnce(&ProgressBar) + Send + 'static) {
-        let bar = self.bar.clone();
-        self.spool.push(move || draw(&bar));
+        self.draws.send(Box::new(draw)).ok();
     }
 }
 

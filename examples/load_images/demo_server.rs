@@ -1,15 +1,12 @@
 //! A flaky image server on loopback, so that the example runs without a network.
 
-use async_compat::Compat;
-use axum::Router;
+use crate::args::Args;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::routing::get;
+use axum::{Router, http::StatusCode, routing::get};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use image::{ImageFormat, Rgb, RgbImage};
 use smol::lock::Semaphore;
 use std::io::{self, Cursor};
-use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -18,25 +15,22 @@ const IMAGES: usize = 36;
 const LATENCY: Duration = Duration::from_millis(100);
 
 struct Server {
-    capacity: Option<Semaphore>,
+    capacity: Semaphore,
     rate: Option<DefaultDirectRateLimiter>,
     requests: [AtomicU32; IMAGES],
 }
 
 /// Serves until the process ends, and gives the URLs of its images.
-pub async fn start(
-    capacity: Option<NonZeroUsize>,
-    per_second: Option<NonZeroU32>,
-) -> io::Result<Vec<String>> {
+pub async fn start(args: &Args) -> io::Result<Vec<String>> {
     let server = Server {
-        capacity: capacity.map(|capacity| Semaphore::new(capacity.get())),
-        rate: per_second.map(|count| RateLimiter::direct(Quota::per_second(count))),
+        capacity: Semaphore::new(args.capacity.map_or(usize::MAX, usize::from)),
+        rate: args.demo_rate.map(|count| RateLimiter::direct(Quota::per_second(count))),
         requests: [const { AtomicU32::new(0) }; IMAGES],
     };
     let routes = Router::new().route("/images/{id}", get(serve)).with_state(Arc::new(server));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
-    smol::spawn(Compat::new(axum::serve(listener, routes).into_future())).detach();
+    tokio::spawn(axum::serve(listener, routes).into_future());
     Ok((0..IMAGES).map(|id| format!("http://{address}/images/{id}")).collect())
 }
 
@@ -49,10 +43,7 @@ async fn serve(
         return Err(StatusCode::TOO_MANY_REQUESTS);
     }
     let earlier_requests = requests.fetch_add(1, Ordering::Relaxed);
-    let _permit = match &server.capacity {
-        Some(capacity) => Some(capacity.try_acquire().ok_or(StatusCode::SERVICE_UNAVAILABLE)?),
-        None => None,
-    };
+    let _permit = server.capacity.try_acquire().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
     smol::Timer::after(LATENCY).await;
 
     // Scripted and not random, so that the default retries always suffice.

@@ -1,16 +1,15 @@
 //! Why an attempt failed, and what to do about it.
 
-use crate::decode::MAX_DECODED_MIB;
-use crate::fetch::MAX_BODY_MIB;
+use crate::load::{MAX_BODY_MIB, MAX_DECODED_MIB};
 use futures_settle::Interrupted;
-use image::ImageError;
 use reqwest::StatusCode;
-use std::error::Error;
-use std::io::ErrorKind;
-use std::time::Duration;
-use std::{io, iter};
+use std::io::{self, ErrorKind};
+use std::{error::Error, iter, time::Duration};
 
-/// A task that waits for a retry holds up others, so a server must not keep it for hours.
+pub const FIRST_DELAY: Duration = Duration::from_secs(1);
+pub const MAX_DELAY: Duration = Duration::from_secs(30);
+
+/// A URL that waits for a retry holds up its host, so a server must not keep it for hours.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
@@ -22,17 +21,14 @@ pub enum LoadError {
     /// No response came, for any other reason.
     #[error("{}", root(.0))]
     Request(reqwest::Error),
-    #[error("{0}")]
-    Redirect(&'static str),
+    /// It is `from_elsewhere` if a redirect led to another host.
     #[error("HTTP {status}")]
-    Status { status: StatusCode, retry_after: Option<Duration> },
-    /// On this host, for what it said to other URLs.
+    Status { status: StatusCode, retry_after: Option<Duration>, from_elsewhere: bool },
+    /// On a host that asked for a longer wait than `--patience`.
     #[error("gave up on {0}")]
     GaveUp(String),
     #[error("body cut off: {0}")]
     CutOff(String),
-    #[error("cannot unpack the body: {0}")]
-    Unpack(String),
     #[error("not an image: {0}")]
     NoImage(String),
     #[error("body too large: over {MAX_BODY_MIB} MiB")]
@@ -47,32 +43,17 @@ pub enum LoadError {
 }
 
 impl LoadError {
-    pub fn from_request(error: reqwest::Error, proxy: Option<String>) -> Self {
-        if error.is_connect() {
-            let route = proxy.map(|proxy| format!(" through the proxy {proxy}"));
-            Self::Connect { error, route: route.unwrap_or_default() }
-        } else if error.is_builder() {
-            Self::BadUrl(root(&error))
-        } else {
-            Self::Request(error)
-        }
-    }
-
-    pub fn from_body(error: reqwest::Error) -> Self {
-        // The connection's errors come wrapped in hyper's, and those of unpacking come bare.
-        match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
-            Some(bare) if bare.kind() != ErrorKind::UnexpectedEof => Self::Unpack(root(&error)),
-            _ => Self::CutOff(root(&error)),
-        }
-    }
-
     /// Whether another attempt may do better.
     pub fn is_transient(&self) -> bool {
         match self {
             // This is how rustls reports a handshake that it or the server rejects.
             Self::Connect { error, .. } => io_kind(error) != Some(ErrorKind::InvalidData),
-            Self::Status { status, .. } => may_pass(*status),
-            Self::Request(_) | Self::CutOff(_) | Self::Interrupted(Interrupted::TimedOut) => true,
+            // The other 5xx tell what the server can't do, and not how it fares just now.
+            Self::Status { status, .. } => {
+                matches!(status.as_u16(), 408 | 429 | 500 | 502..=504 | 507 | 509 | 512..=599)
+            }
+            Self::Request(error) => !error.is_redirect() && !error.is_builder(),
+            Self::CutOff(_) | Self::Interrupted(Interrupted::TimedOut) => true,
             _ => false,
         }
     }
@@ -90,32 +71,10 @@ impl LoadError {
         }
     }
 
-    pub fn retry_after(&self) -> Option<Duration> {
-        let Self::Status { retry_after, .. } = *self else { return None };
-        retry_after
-    }
-}
-
-impl From<ImageError> for LoadError {
-    fn from(error: ImageError) -> Self {
-        match error {
-            ImageError::Limits(_) => Self::ImageTooLarge,
-            _ => Self::NoImage(error.to_string()),
-        }
-    }
-}
-
-fn may_pass(status: StatusCode) -> bool {
-    match status {
-        StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
-        // These tell what the server can't do or how it is set up, and not how it fares just now.
-        StatusCode::NOT_IMPLEMENTED
-        | StatusCode::HTTP_VERSION_NOT_SUPPORTED
-        | StatusCode::VARIANT_ALSO_NEGOTIATES
-        | StatusCode::LOOP_DETECTED
-        | StatusCode::NOT_EXTENDED
-        | StatusCode::NETWORK_AUTHENTICATION_REQUIRED => false,
-        _ => status.is_server_error(),
+    /// The server's `Retry-After`. Only a refusal that is waited out may ask for any length.
+    pub fn delay(&self, patience: Option<Duration>) -> Option<Duration> {
+        let Self::Status { retry_after: Some(delay), .. } = *self else { return None };
+        Some(if patience.is_some() && self.is_busy() { delay } else { delay.min(MAX_RETRY_AFTER) })
     }
 }
 
@@ -129,6 +88,6 @@ fn io_kind(error: &(dyn Error + 'static)) -> Option<ErrorKind> {
 }
 
 /// The innermost cause: reqwest's own message says little more than "error sending request".
-fn root(error: &(dyn Error + 'static)) -> String {
+pub fn root(error: &(dyn Error + 'static)) -> String {
     iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

@@ -2,10 +2,11 @@
 
 use crate::console::Console;
 use async_signal::{Signal, Signals};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{io, thread};
+use std::{io, thread, time::Duration};
 use tokio_util::sync::CancellationToken;
+
+/// How long a reader may take nothing, once the run is cancelled.
+pub const MAX_STALL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default)]
 pub struct Ending {
@@ -13,7 +14,6 @@ pub struct Ending {
     pub stop: CancellationToken,
     /// Also drops what is running.
     pub cancel: CancellationToken,
-    ctrl_c_cancels: Arc<AtomicBool>,
 }
 
 impl Ending {
@@ -21,9 +21,9 @@ impl Ending {
     pub fn on_signals(&self, console: Console) -> io::Result<()> {
         let (ending, signals) = (self.clone(), catch()?);
         thread::spawn(move || {
-            for signal in smol::stream::block_on(signals).flatten() {
+            for (earlier, signal) in smol::stream::block_on(signals).flatten().enumerate() {
                 // The others come only once, and SIGKILL may soon follow.
-                if signal == Signal::Int && !ending.ctrl_c_cancels.swap(true, Ordering::Relaxed) {
+                if signal == Signal::Int && earlier == 0 {
                     ending.stop.cancel();
                     console
                         .note("stopping: running attempts will finish (Ctrl-C again cancels them)");
@@ -36,9 +36,11 @@ impl Ending {
         Ok(())
     }
 
-    /// For when nothing is left to stop.
-    pub fn let_ctrl_c_cancel(&self) {
-        self.ctrl_c_cancels.store(true, Ordering::Relaxed);
+    /// To race against a write, so that a cancel ends the run though nothing reads its output.
+    pub async fn stalled(&self) -> io::Result<()> {
+        self.cancel.cancelled().await;
+        smol::Timer::after(MAX_STALL).await;
+        Err(io::Error::other("nothing reads standard output"))
     }
 }
 

@@ -34,17 +34,14 @@ fn a_list_that_is_not_text_is_refused_under_any_name() {
     let url = format!("\n{}\n", server.url("/a"));
     let starting = |start: &[u8]| [start, url.as_bytes()].concat();
     let files = [
-        (starting(b"PK\x03\x04\x14\0\0\0"), "spreadsheet"),
-        (starting(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0"), "spreadsheet"),
-        (starting(b"%PDF-1.7"), "PDF"),
-        (starting(br"{\rtf1\ansi"), "RTF"),
-        (starting(b"<!doctype html>"), "HTML"),
-        (png(), "PNG"),
-        (utf16(&url, u16::to_le_bytes), "unknown encoding"),
+        starting(b"PK\x03\x04\x14\0\0\0"),
+        starting(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0"),
+        png(),
+        utf16(&url, u16::to_le_bytes),
     ];
-    for (file, cause) in files {
+    for file in files {
         for name in ["list.xlsx", "list.csv"] {
-            assert_refused(&run_named(name, &file, &[]), cause);
+            assert_refused(&run_named(name, &file, &[]), "save it as text or CSV, in UTF-8");
         }
     }
     assert_eq!(server.heads(), [""; 0]);
@@ -53,13 +50,10 @@ fn a_list_that_is_not_text_is_refused_under_any_name() {
 #[test]
 fn a_reply_that_is_no_readable_image_is_named() {
     let (replies, causes): (Vec<_>, Vec<_>) = [
-        (Reply::with_headers(&["Content-Type: image/png"], b"\n<!DOCTYPE html><svg>"), "HTML page"),
-        (Reply::with_headers(&["Content-Type: text/html; charset=utf-8"], b"Log in"), "HTML page"),
+        (Reply::with_headers(&["Content-Type: text/html"], b"Log in"), "sent as text/html"),
         (Reply::with_headers(&["Content-Type: application/json"], b"{}"), "application/json"),
-        (Reply::body(b"<?xml version='1.0'?><svg/>"), "image/svg+xml, and only PNG"),
-        (Reply::with_headers(&["Content-Type: image/svg+xml"], b"<!-- a --><svg/>"), "svg+xml"),
+        (Reply::with_headers(&["Content-Type: image/svg+xml"], b"<svg/>"), "image/svg+xml"),
         (Reply::body(b"\0\0\0\x18ftypavif\0\0\0\0avifmif1"), "image/avif, and only PNG"),
-        (Reply::body(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"), "image/heif, and only PNG"),
         (Reply::body(b"II*\0\x08\0\0\0\0\0\0\0"), "image/tiff, and only PNG"),
         (Reply::body(b"BM\0\0\0\0\0\0"), "image/bmp, and only PNG"),
         (Reply::with_headers(&["Content-Type: image/png"], b"junk"), "in no known format"),

@@ -47,10 +47,13 @@ fn control_characters_are_spelled_out() {
     let flaky = server.script("/flaky", [Reply::status(500), Reply::png()]);
     let hostile = "\x1b[2J\nok \u{9b}\u{2028}\u{202e}x";
     let escaped = r"\u{1b}[2J\nok \u{9b}\u{2028}\u{202e}x";
-    let outcome = run(&[], &[format!("{flaky}#{hostile}")]);
+    let one_line = format!("{flaky}#{}", hostile.replace('\n', ""));
+    let outcome = run(&[], &[one_line, format!("{flaky}#{hostile}")]);
 
-    assert_eq!(outcome.stdout, [format!("ok {flaky}#{escaped} 64x48")]);
-    assert_eq!(outcome.delays(&format!("{flaky}#{escaped}")), ["1s"]);
+    let one_line = format!("{flaky}#{}", escaped.replace(r"\n", ""));
+    let refused = format!("failed {flaky}#{escaped} bad URL: it has a tab or a line break");
+    assert_eq!(outcome.stdout, [format!("ok {one_line} 64x48"), refused]);
+    assert_eq!(outcome.delays(&one_line), ["1s"]);
     assert!(run(&["--timeout", hostile], &[]).stderr[0].contains(escaped));
 }
 

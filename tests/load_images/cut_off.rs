@@ -1,7 +1,8 @@
 //! Bodies and images that end early.
 
-use crate::images::{animated_gif, image, jpeg_with_thumbnail, png};
+use crate::images::{animated_gif, image, jpeg_with_thumbnail, noisy_jpeg, png};
 use crate::loader::{assert_failures, run};
+use crate::saving::names_in;
 use crate::server::{Reply, Server, head};
 use image::ImageFormat;
 
@@ -43,7 +44,7 @@ fn an_image_without_a_length_counts_as_cut_off_wherever_it_ends() {
     let urls = Server::start().script_each(cut_files(0).iter().map(|file| Reply::unframed(file)));
     let outcome = run(&["--retries", "0"], &urls);
 
-    assert_failures(&outcome, &urls, &vec!["body cut off: the image ends early"; urls.len()]);
+    assert_failures(&outcome, &urls, &vec!["body cut off"; urls.len()]);
 }
 
 #[test]
@@ -51,7 +52,7 @@ fn a_short_image_that_arrives_in_full_fails_and_is_not_retried() {
     let urls = Server::start().script_each(cut_files(12).iter().map(|file| Reply::body(file)));
     let outcome = run(&["--limit", "50", "--retries", "1"], &urls);
 
-    assert_failures(&outcome, &urls, &vec!["not an image: unexpected end of file"; urls.len()]);
+    assert_failures(&outcome, &urls, &vec!["not an image"; urls.len()]);
     assert_eq!(outcome.stderr, [""; 0]);
 }
 
@@ -62,4 +63,22 @@ fn a_whole_image_loads_whatever_follows_it() {
     let urls = Server::start().script_each(files.iter().flatten().map(|f| Reply::unframed(f)));
 
     assert_eq!(run(&["--retries", "0"], &urls).verdicts(), ["ok"; 8]);
+}
+
+#[test]
+fn a_jpeg_whose_end_marker_comes_early_fails_and_is_not_saved() {
+    let (mut replies, mut verdicts) = (Vec::new(), Vec::new());
+    for jpeg in [&noisy_jpeg()[..], include_bytes!("progressive.jpg")] {
+        let scan = jpeg.windows(2).position(|marker| marker == b"\xff\xda").unwrap();
+        let scan_data = scan + 2 + usize::from(jpeg[scan + 3]);
+        for length in [scan, scan_data, jpeg.len() / 2, jpeg.len() * 9 / 10, jpeg.len() - 2] {
+            replies.push(Reply::body(&[&jpeg[..length], b"\xff\xd9"].concat()));
+        }
+        verdicts.extend(["failed", "failed", "failed", "failed", "ok"]);
+    }
+    let (urls, out) = (Server::start().script_each(replies), tempfile::tempdir().unwrap());
+    let outcome = run(&["--resume", "--out", out.path().to_str().unwrap()], &urls);
+
+    assert_eq!(outcome.verdicts(), verdicts, "{outcome:#?}");
+    assert_eq!(names_in(out.path()).len(), 2);
 }

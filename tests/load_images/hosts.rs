@@ -1,7 +1,7 @@
-//! `--per-host` and `--rate`.
+//! `--per-host`, `--rate`, and what one host does to the others.
 
 use crate::loader::{Running, loader, run};
-use crate::server::{Reply, Server};
+use crate::server::{Reply, Server, head};
 
 /// One request in 1,000 seconds: no test lasts until the second.
 const CRAWL: &str = "0.001";
@@ -62,10 +62,14 @@ fn a_failing_host_is_not_asked_faster_for_having_a_rate() {
 }
 
 #[test]
-fn without_these_flags_a_url_keeps_its_slot_until_its_retry() {
-    let (first, second) = (Server::start(), Server::start());
-    let urls = [first.script("/a", [Reply::status(500)]), second.url("/b")];
-    let outcome = run(&["--limit", "1", "--retries", "1", "--fail-fast"], &urls);
+fn a_host_that_is_down_holds_up_no_other() {
+    let (down, healthy) = (Server::start(), Server::start());
+    let failing = down.script("/image", [Reply::Raw(head(502, &["Retry-After: 60"]))]);
+    let five = [vec![failing], vec![healthy.url("/image"); 4]].concat();
+    let urls: Vec<_> = five.into_iter().cycle().take(300).collect();
+    let _running = Running::start(&mut loader(&[], &urls));
+    healthy.wait_for_requests(240);
 
-    assert_eq!(outcome.verdicts(), ["failed", "skipped"]);
+    // Its first three URLs still wait for their first retry, and the others wait for them.
+    assert_eq!(down.heads().len(), 3);
 }

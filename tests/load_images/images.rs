@@ -15,6 +15,14 @@ pub fn png() -> Vec<u8> {
     image(64, 48, ImageFormat::Png)
 }
 
+/// Most of it is the data of its scan.
+pub fn noisy_jpeg() -> Vec<u8> {
+    let (mut random, mut jpeg) = (fastrand::Rng::with_seed(1), Cursor::new(Vec::new()));
+    let noise = RgbImage::from_fn(64, 48, |_, _| [random.u8(..); 3].into());
+    noise.write_to(&mut jpeg, ImageFormat::Jpeg).unwrap();
+    jpeg.into_inner()
+}
+
 pub fn animated_gif() -> Vec<u8> {
     let frame = |red| Frame::new(RgbaImage::from_pixel(8, 8, Rgba([red, 0, 0, 255])));
     let mut gif = Vec::new();
@@ -37,7 +45,9 @@ pub fn jpeg_header(frame_marker: u8, side: u16, sampling: &[u8], scanned: u8) ->
     let mut scan = vec![scanned];
     scan.extend((1..=scanned).flat_map(|id| [id, 0]));
     scan.extend([0, if frame_marker == 0xc2 { 0 } else { 63 }, 0]);
-    [vec![0xff, 0xd8], jpeg_segment(frame_marker, &frame), jpeg_segment(0xda, &scan)].concat()
+    let table = jpeg_segment(0xdb, &[&[0][..], &[1; 64]].concat());
+    let (frame, scan) = (jpeg_segment(frame_marker, &frame), jpeg_segment(0xda, &scan));
+    [vec![0xff, 0xd8], table, frame, scan].concat()
 }
 
 fn jpeg_segment(marker: u8, content: &[u8]) -> Vec<u8> {
@@ -59,7 +69,7 @@ pub fn png_chunk(kind: &[u8], content: &[u8]) -> Vec<u8> {
 pub fn gif_header(canvas_side: u16, frame_side: u16) -> Vec<u8> {
     let [canvas, frame] = [canvas_side, frame_side].map(|side| side.to_le_bytes().repeat(2));
     let palette = [0x80, 0, 0, 0, 0, 0, 9, 9, 9];
-    [&b"GIF89a"[..], &canvas, &palette, b",\0\0\0\0", &frame, &[0, 2]].concat()
+    [&b"GIF89a"[..], &canvas, &palette, b",\0\0\0\0", &frame, &[0, 2, 1]].concat()
 }
 
 pub mod webp {

@@ -75,9 +75,10 @@ fn a_line_that_is_no_url_fails_alone_with_its_cause() {
     let outcome = run_file([start.as_bytes(), b"\xe9\n", url.as_bytes()].concat());
 
     let expected = [
-        r"failed Url\u{1b}[2J bad URL: relative URL without a base".to_owned(),
+        r"failed Url\u{1b}[2J bad URL: it has no scheme, so start it with https:// or http://"
+            .to_owned(),
         "failed http://[ bad URL: invalid IPv6 address".to_owned(),
-        format!(r"failed {url}\tcat bad URL: the line has several columns"),
+        format!(r"failed {url}\tcat bad URL: it has a tab or a line break"),
         format!("failed {url}\u{fffd} bad URL: unknown encoding, so save the list as UTF-8"),
         format!("ok {url} 64x48"),
     ];

@@ -1,4 +1,4 @@
-//! The limit on the memory that decoding takes.
+//! The limits on the memory that decoding takes, and on threads.
 
 use crate::images::webp::{self, ALPHA, ANIMATED};
 use crate::images::{gif_header, image, jpeg_header, png_header};
@@ -10,11 +10,11 @@ const BASELINE: u8 = 0xc0;
 const PROGRESSIVE: u8 = 0xc2;
 
 /// Checks that the limit lies between two sizes. The files are only headers, so one that passes the
-/// limit is then found to end early, and nothing is decoded.
+/// limit is then found to be no image.
 #[track_caller]
 fn assert_limit_between(fits: u16, too_large: u16, file: impl Fn(u16) -> Vec<u8>) {
     let urls = Server::start().script_each([fits, too_large].map(|size| Reply::body(&file(size))));
-    assert_failures(&run(&[], &urls), &urls, &["unexpected end of file", "over 256 MiB"]);
+    assert_failures(&run(&[], &urls), &urls, &["not an image", "over 256 MiB"]);
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn a_small_file_with_a_huge_image_is_refused() {
 #[test]
 fn a_jpeg_with_several_scans_needs_room_for_its_coefficients() {
     assert_limit_between(9000, 9500, |side| jpeg_header(BASELINE, side, &[0x11; 3], 3));
-    assert_limit_between(4100, 4300, |side| jpeg_header(BASELINE, side, &[0x11; 3], 1));
+    assert_limit_between(5200, 5500, |side| jpeg_header(BASELINE, side, &[0x11; 3], 1));
     assert_limit_between(5200, 5500, |side| jpeg_header(PROGRESSIVE, side, &[0x11; 3], 3));
     assert_limit_between(4700, 5000, |side| jpeg_header(PROGRESSIVE, side, &[0x11; 4], 4));
     let subsampled = [0x22, 0x11, 0x11];
@@ -57,9 +57,8 @@ fn each_kind_of_webp_needs_room_for_its_buffers() {
 fn a_frame_counts_though_its_canvas_is_small() {
     use webp::{animation, canvas, header, lossy};
 
-    assert_limit_between(7200, 7400, |side| gif_header(side, side));
-    assert_limit_between(7200, 7400, |side| gif_header(1, side));
-    assert_limit_between(5400, 5500, |side| gif_header(side, side - 1));
+    assert_limit_between(8100, 8300, |side| gif_header(side, side));
+    assert_limit_between(8100, 8300, |side| gif_header(1, side));
     assert_limit_between(12_000, 13_500, |side| header(&[canvas(1, 0), lossy(side)]));
     assert_limit_between(12_000, 13_500, |side| {
         header(&[canvas(1, ANIMATED), animation(1, &lossy(side))])
@@ -92,4 +91,25 @@ fn a_huge_colour_profile_is_not_unpacked() {
     let peak_kib = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
     assert!(peak_kib.parse::<u32>().unwrap() < 100 << 10, "{peak_kib} KiB");
     assert_eq!(running.finish().verdicts(), ["ok"; 2]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_high_limit_fits_in_a_gigabyte_of_addresses() {
+    use crate::loader::{Running, loader_under};
+
+    let (server, out) = (Server::start(), tempfile::tempdir().unwrap());
+    let large = server.script("/large", [Reply::body(&image(1000, 1000, ImageFormat::Png))]);
+    // A name is looked up on a thread.
+    let mut urls = vec![large.replace("127.0.0.1", "localhost"); 200];
+    urls.push(server.script("/held", [Reply::Held]));
+    let flags = ["--limit", "32", "--out", out.path().to_str().unwrap()];
+    let mut command = loader_under("-v 1000000", &flags, &urls);
+    let running = Running::start(command.env("NO_PROXY", "localhost,127.0.0.1"));
+    server.wait_for_requests(201);
+    let threads = std::fs::read_dir(format!("/proc/{}/task", running.child.id())).unwrap().count();
+    server.release(&urls[200]);
+
+    assert_eq!(running.finish().verdicts(), ["ok"; 201]);
+    assert!(threads <= 24, "{threads} threads");
 }

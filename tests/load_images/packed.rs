@@ -63,7 +63,7 @@ fn the_size_limit_applies_to_the_unpacked_body() {
 }
 
 #[test]
-fn a_packed_body_is_retried_if_it_is_cut_off_but_not_if_it_is_garbled() {
+fn a_packed_body_that_is_cut_off_or_garbled_is_retried() {
     let (server, whole) = (Server::start(), gzip(&png()));
     let half = |headers| Reply::Raw([&head(200, headers), &whole[..whole.len() / 2]].concat());
     let urls = server.script_each([
@@ -73,8 +73,8 @@ fn a_packed_body_is_retried_if_it_is_cut_off_but_not_if_it_is_garbled() {
     ]);
     let outcome = run(&["--retries", "1"], &urls);
 
-    assert_failures(&outcome, &urls, &["body cut off", "body cut off", "cannot unpack"]);
-    assert_eq!(server.requests(&urls), [2, 2, 1]);
+    assert_failures(&outcome, &urls, &["body cut off", "body cut off", "Invalid gzip header"]);
+    assert_eq!(server.requests(&urls), [2; 3]);
 }
 
 #[test]
@@ -84,12 +84,11 @@ fn an_encoding_that_is_not_unpacked_is_named() {
         packed("x-gzip", &gzip(&png())),
         packed("gzip, br", &brotli(&gzip(&png()))),
         packed("compress", b"\x1f\x9d\x90"),
-        Reply::body(&gzip(&png())),
     ]);
-    let causes = ["Encoding x-gzip", "Encoding gzip, br", "Encoding compress", "application/gzip"];
+    let causes = ["sent as x-gzip", "sent as gzip, br", "sent as compress"];
 
     assert_failures(&run(&[], &urls), &urls, &causes);
-    assert_eq!(server.requests(&urls), [1; 4]);
+    assert_eq!(server.requests(&urls), [1; 3]);
 }
 
 #[test]

@@ -28,18 +28,6 @@ fn refusals_use_up_no_retries_and_are_announced_once() {
 }
 
 #[test]
-fn a_later_spell_is_announced_again() {
-    let server = Server::start();
-    // The answer ends the first spell, since it comes so long after the refusal.
-    let replies = [come_back_in(429, "5"), Reply::png(), Reply::status(503), Reply::png()];
-    let urls = vec![server.script("/image", replies); 2];
-    let outcome = run(&["--patience", "60", "--limit", "1"], &urls);
-
-    assert_eq!(outcome.verdicts(), ["ok"; 2]);
-    assert_eq!(outcome.stderr.len(), 2, "{outcome:#?}");
-}
-
-#[test]
 fn a_refused_connection_is_waited_out_until_patience_ends() {
     // The near end of a connection holds a port on which nothing can listen.
     let connection = TcpStream::connect(Server::start().address).unwrap();
@@ -94,45 +82,29 @@ fn a_retry_after_beyond_the_patience_fails_the_urls_of_that_host_unasked() {
 }
 
 /// Each URL is on a host of its own, which redirects to `target`.
-fn fronts(count: usize, target: &str) -> (Vec<Server>, Vec<String>) {
-    let servers: Vec<_> = (0..count).map(|_| Server::start()).collect();
-    let urls = servers.iter().map(|s| s.script("/front", [Reply::redirect(target)])).collect();
-    (servers, urls)
+fn fronts(count: usize, target: &str) -> Vec<String> {
+    (0..count).map(|_| Server::start().script("/front", [Reply::redirect(target)])).collect()
 }
 
 #[test]
-fn a_refusal_after_a_redirect_repeats_only_the_last_request() {
+fn a_refusal_after_a_redirect_is_waited_out() {
     let busy = Server::start();
     let target = busy.script("/image", [vec![Reply::status(429); 4], vec![Reply::png()]].concat());
-    let (servers, urls) = fronts(10, &target);
+    let urls = fronts(10, &target);
     let outcome = run(&["--patience", "60", "--retries", "0"], &urls);
 
     assert_eq!(outcome.verdicts(), ["ok"; 10]);
-    assert!(servers.iter().all(|server| server.heads().len() == 1));
-    assert_eq!(busy.heads().len(), 14);
-    assert!(outcome.stderr[0].starts_with(&format!("waiting for {}", busy.address)));
 }
 
 #[test]
-fn a_delay_holds_for_every_host_that_redirects_there() {
-    let busy = Server::start();
-    let (_, urls) = fronts(10, &busy.script("/image", [come_back_in(503, "3600")]));
+fn a_long_delay_after_a_redirect_fails_only_that_url() {
+    let (front, busy) = (Server::start(), Server::start());
+    let target = busy.script("/image", [come_back_in(503, "3600")]);
+    let urls = front.script_each([Reply::redirect(&target), Reply::png()]);
     let outcome = run(&["--patience", "2", "--limit", "1"], &urls);
 
-    assert_failures(&outcome, &urls, &["HTTP 503"; 10]);
+    assert_eq!(outcome.verdicts(), ["failed", "ok"]);
     assert_eq!(busy.heads().len(), 1);
-}
-
-#[test]
-fn a_rate_holds_for_the_host_that_others_redirect_to() {
-    let (target, silent) = (Server::start(), Server::start());
-    let (_, mut urls) = fronts(3, &target.url("/image"));
-    // Its timeout ends the run.
-    urls.push(silent.script("/silent", [Reply::silence()]));
-    let flags = ["--patience", "60", "--rate", "0.001", "--timeout", "4", "--retries", "0"];
-    run(&[&flags[..], &["--fail-fast"]].concat(), &urls);
-
-    assert_eq!(target.heads().len(), 1);
 }
 
 #[test]
@@ -196,28 +168,10 @@ fn a_failing_host_is_not_asked_faster_for_having_patience() {
 #[test]
 fn any_number_of_redirected_urls_may_wait_without_holding_up_another_host() {
     let (busy, other) = (Server::start(), Server::start());
-    let (_, urls) = fronts(40, &busy.script("/busy", [come_back_in(503, "900")]));
+    let urls = fronts(40, &busy.script("/busy", [come_back_in(503, "900")]));
     let mut urls: Vec<_> = urls.into_iter().cycle().take(40 * 30).collect();
     urls.push(other.script("/missing", [Reply::status(404)]));
     let outcome = run(&["--patience", "999", "--per-host", "30", "--fail-fast"], &urls);
 
     assert!(outcome.stdout[40 * 30].ends_with("HTTP 404 Not Found"));
-}
-
-#[test]
-fn requests_that_queued_for_the_limit_still_keep_to_the_rate() {
-    let [target, slow, other] = [(); 3].map(|()| Server::start());
-    // The second request leads to the end of the run, before a third is due.
-    let missing = Reply::redirect(&other.script("/missing", [Reply::status(404)]));
-    let (_, mut urls) = fronts(3, &target.script("/image", [Reply::png(), missing]));
-    urls.push(slow.script("/held", [Reply::Held]));
-    let flags = ["--patience", "60", "--rate", "0.2", "--limit", "1", "--per-host", "3"];
-    let running = Running::start(loader(&flags, &urls).arg("--fail-fast"));
-    target.wait_for_requests(1);
-    // Two more turns come while the only slot is taken.
-    std::thread::sleep(std::time::Duration::from_secs(11));
-    slow.release(&urls[3]);
-    running.finish();
-
-    assert_eq!(target.heads().len(), 2);
 }

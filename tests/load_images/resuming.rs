@@ -1,6 +1,6 @@
 //! `--resume`.
 
-use crate::images::{image, png};
+use crate::images::{image, noisy_jpeg, png};
 use crate::loader::{Outcome, Running, loader, run};
 use crate::saving::names_in;
 use crate::server::{Reply, Server};
@@ -67,19 +67,82 @@ fn what_is_saved_waits_for_no_rate() {
     assert_eq!(resume(out.path(), &["--rate", "0.001"], &urls).verdicts(), ["ok"; 3]);
 }
 
-/// Every later release must find this file. The hash is what `sha256sum` gives for the URL.
+/// The URLs are for a proxy to answer, so that they are the same in each run.
+fn through(proxy: &Server, flags: &[&str], urls: &[String]) -> Outcome {
+    let mut command = loader(flags, urls);
+    command.env("NO_PROXY", "other.invalid").env("HTTP_PROXY", proxy.url(""));
+    Running::start(&mut command).finish()
+}
+
+/// The hash is what `sha256sum` gives for the URL.
 #[test]
 fn the_stored_names_stay_as_documented() {
-    let (proxy, out) = (Server::start(), tempdir().unwrap());
     let urls = ["http://127.0.0.1:1/pets/cat.jpeg?size=2".to_owned()];
-    let mut command = loader(&["--resume", "--out", out.path().to_str().unwrap()], &urls);
-    command.env("NO_PROXY", "other.invalid").env("HTTP_PROXY", proxy.url(""));
-    for _ in 0..2 {
-        assert_eq!(Running::start(&mut command).finish().verdicts(), ["ok"]);
+    for (flags, name) in [
+        (&["--resume"][..], "cat-cf4f9647f84e357854a8e7812052bc99.png"),
+        (&[], "001-cat-cf4f9647.png"),
+    ] {
+        let out = tempdir().unwrap();
+        through(
+            &Server::start(),
+            &[flags, &["--out", out.path().to_str().unwrap()]].concat(),
+            &urls,
+        );
+        assert_eq!(names_in(out.path()), [name]);
     }
+}
 
-    assert_eq!(names_in(out.path()), ["cat-cf4f9647f84e357854a8e7812052bc99.png"]);
-    assert_eq!(proxy.heads().len(), 1);
+/// The loader of 0.3.0 gave these names for this list. Every later release must find them.
+#[test]
+fn a_folder_of_version_0_3_0_is_found_whole() {
+    let (proxy, out) = (Server::start(), tempdir().unwrap());
+    let files = [
+        ("http://127.0.0.1:1/pets/cat.jpeg?size=1", "cat-e5e1569047d6f7b7281cec93234ce083.png"),
+        (" \"http://127.0.0.1:1/a,b?c=2\" ", "a_b-b8fdc26b7bd852f7853eb3d92805fadb.jpg"),
+        ("HTTP://127.0.0.1:1/café noir?3", "caf__noir-8ef9f214d4898a5e0adfabfb55fc9ea9.gif"),
+        ("http://127.0.0.1:1/?4", "image-cacb450470e349622efd4405130b6642.webp"),
+    ];
+    for (_, name) in files {
+        let file = image(5, 6, ImageFormat::from_path(name).unwrap());
+        fs::write(out.path().join(name), file).unwrap();
+    }
+    let list = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&list, files.map(|(line, _)| line).join("\r\n")).unwrap();
+    let [list, folder] = [list.path(), out.path()].map(|path| path.to_str().unwrap());
+    let outcome = through(&proxy, &["--resume", "--out", folder, "--input", list], &[]);
+
+    assert_eq!(outcome.verdicts(), ["ok"; 4]);
+    assert_eq!((proxy.heads().len(), names_in(out.path()).len()), (0, 4));
+}
+
+#[test]
+fn a_second_run_in_the_same_folder_is_refused_and_touches_nothing() {
+    let (server, out) = (Server::start(), tempdir().unwrap());
+    let urls = [server.script("/held", [Reply::Held])];
+    let flags = ["--resume", "--out", out.path().to_str().unwrap()];
+    let first = Running::start(&mut loader(&flags, &urls));
+    server.wait_for_requests(1);
+    let being_written = out.path().join(".resume-x1y2z3.part");
+    fs::write(&being_written, "half").unwrap();
+    let second = run(&flags, &[server.url("/other")]);
+    server.release(&urls[0]);
+
+    assert_eq!((second.code, server.heads().len()), (Some(2), 1));
+    assert!(second.stderr[0].ends_with("another run with --resume is using it"), "{second:#?}");
+    assert!(being_written.exists());
+    assert_eq!(first.finish().verdicts(), ["ok"]);
+}
+
+#[test]
+fn half_a_jpeg_that_an_earlier_release_saved_is_fetched_again() {
+    let (server, out, jpeg) = (Server::start(), tempdir().unwrap(), noisy_jpeg());
+    let urls = [server.script("/a", [Reply::body(&jpeg)])];
+    resume(out.path(), &[], &urls);
+    let file = out.path().join(&names_in(out.path())[0]);
+    fs::write(&file, [&jpeg[..jpeg.len() / 2], b"\xff\xd9"].concat()).unwrap();
+
+    assert_eq!(resume(out.path(), &[], &urls).verdicts(), ["ok"]);
+    assert_eq!(fs::read(file).unwrap(), jpeg);
 }
 
 #[test]

@@ -33,7 +33,8 @@ fn assert_sends_nothing(name: &str, text: &str, flags: &[&str], cause: &str) {
 fn a_table_gives_the_same_result_however_it_was_saved() {
     let tables = [
         "url,name\n@a,cat\n@b,dog\n",
-        "@a,cat\n@b,dog",
+        "cat,@a\ndog,@b",
+        "@a\tcat\n@b\tdog",
         "@a\n@b\n",
         "Photo\r@a\r@b\r",
         "\u{feff}name;photo\r\ncat, big;@a\r\ndog;@b\r\n",
@@ -42,11 +43,12 @@ fn a_table_gives_the_same_result_however_it_was_saved() {
         "sep=|\nname|url\ncat|@a\ndog|@b\n",
         "\"sep=;\"\r\n@a;1,5\r\n@b;2,5\r\n",
         "Pets, 2024/25\n\nurl;name\n@a;cat\n;\n\n@b;dog\n",
-        "My pets,,\n,,\n,url,name\n,@a,cat\n,,no photo\n,@b,dog\n,,\n",
-        "Pets\n@a,cat\n@b,dog\n",
+        "My pets,,\n,,\n,url,name\n,@a,cat\n,@b,dog\n,,\n",
+        ",url\n0,@a\n1,@b\n",
+        "url,\n@a,\n@b,\n",
         "\"name\",\"url\"\n\"a \"\"cat\"\",\nsee @c\",\"@a\"\n\"dog\", \"@b\" \n",
-        "#,url\n#1,@a\n# dogs\n#2,@b\n",
-        "url,name\n@a,cat\n#@c,fish\nurl,name\n@b\n",
+        "#,url\n#1,@a\n#2,@b\n",
+        "url,name\n@a,cat\n@b\n",
         "BMI,url\n1,@a\n2,@b\n",
     ];
     for (table, name) in tables.iter().zip(["t.csv", "T.CSV", "t.tsv", "t.Tsv"].iter().cycle()) {
@@ -76,41 +78,13 @@ fn a_separator_may_be_part_of_a_url() {
 }
 
 #[test]
-fn a_url_that_a_separator_may_have_cut_is_not_asked_for() {
-    let tables = [
-        ("url,name\n@a,b,cat\n@c,dog\n", vec!["failed", "ok"]),
-        ("@a.png;session=1\n", vec!["failed"]),
-        ("@a,b\n@c\n", vec!["failed", "ok"]),
-        ("url\n@a,cat\n@b,dog\n", vec!["failed"; 2]),
-        ("@w_1,h_2,c_3/a,cat\n@w_1,h_2,c_3/b,dog\n", vec!["failed"; 2]),
-        ("@a.png?size=1,2\n@b.png?size=3,4\n", vec!["failed"; 2]),
-        ("url,name\n@a?of=b.png,c.png,cat\n", vec!["failed"]),
-        ("@w_1,h_2/a.png\n@w_1,h_2/b.png\n", vec!["failed"; 2]),
-    ];
-    for (table, verdicts) in tables {
-        let server = Server::start();
-        let outcome = run_on(&server, "t.csv", table, &[]);
-        assert_eq!(outcome.verdicts(), verdicts, "{table:?}");
-        assert!(outcome.stdout[0].contains("put the URL in quotes"), "{outcome:#?}");
-        assert_eq!(server.heads().len(), verdicts.iter().filter(|v| **v == "ok").count());
-    }
-}
-
-#[test]
-fn a_bad_first_row_does_not_pass_for_a_header() {
-    for table in ["url,name\nto do,cat\n@b,dog\n", "photo\na.invalid/a\n@b\n", "\"@a\nb\"\n@b\n"] {
-        let outcome = run_on(&Server::start(), "t.csv", table, &[]);
-        assert_eq!(outcome.verdicts(), ["failed", "ok"], "{outcome:#?}");
-    }
-}
-
-#[test]
 fn column_chooses_by_name_or_number_in_a_file_of_any_name() {
     let table = "Photo\nthumb, Photo ,2024\n@a,@b,@c\n";
     for (name, column, url) in [("t.csv", "photo", "@b"), ("t.txt", "1", "@a"), ("t", "2024", "@c")]
     {
         assert_loads(name, table, &["--column", column], &[url]);
     }
+    assert_loads("t.csv", "@a,1\n@b,2\n", &["--column", "1"], &["@a", "@b"]);
 }
 
 #[test]
@@ -122,8 +96,11 @@ fn a_table_that_is_not_clear_is_refused() {
         ("url\n@a\n", &["--column", "0"], "--column 0"),
         ("url\n@a\n", &["--column", "2"], "--column 2"),
         ("url,url\n@a,@b\n", &["--column", "url"], "several columns are named url"),
-        ("@a;1,5\n@b;2,5\n", &[], "add a first line such as sep=;"),
-        ("url,name\n@a,\"cat\n@b,dog\n", &[], "a quote is not closed: \"cat"),
+        ("chair,chair.png\n", &[], "no column holds URLs"),
+        ("@a;1,5\n@b;2,5\n", &[], "add a first line sep=;"),
+        ("@a,cat\n@b,dog\n", &[], "add a header, or give --column"),
+        ("@a?size=1,2\n@b?size=3,4\n", &[], "add a header, or give --column"),
+        ("@a.png;session=1\n", &[], "add a header, or give --column"),
         (&format!("@{}", "x".repeat(16_384)), &[], "over 16384 bytes"),
         (&"x\n".repeat((1 << 20) + 1), &[], "over 1048576 rows"),
     ] {
@@ -144,27 +121,13 @@ fn a_table_given_as_a_plain_list_is_refused() {
         "url,size\n@a,1\n@b,2\n",
         "Pets\nurl;size\n@a?b=c;1\n",
         "@a.png,1\n@b?c,2\n",
-        "@a,cat\n@b,dog\n",
-        "@a,123\n@b,456\n",
-        "@a;1\n@b\n@c;3\n",
-        "@a,\n@b,\n",
-        "@a\tcat\n",
+        "@a\n@b.png;cat\n",
+        "@a.png\tcat\n",
         "cat,@a\n",
-        "@a,@b\n",
         "\"@a\",\"cat\"\n",
-        "@a,\"cat\"\n",
     ] {
         assert_sends_nothing("t.txt", table, &[], "several columns");
     }
-}
-
-#[test]
-fn a_row_among_plain_lines_fails_alone() {
-    let server = Server::start();
-    let outcome = run_on(&server, "t.txt", "@a\n@b.png,cat\n@c.JPG dog\n", &[]);
-
-    assert_eq!(outcome.verdicts(), ["ok", "failed", "failed"]);
-    assert_eq!(server.heads().len(), 1);
 }
 
 #[test]
@@ -174,7 +137,7 @@ fn a_plain_list_keeps_the_separators_in_its_urls() {
         ["@a.png?auto=compress,format", "@b.png?auto=compress,format"],
         ["@a.png;session=1", "@b.png;session=1"],
         ["@Smith, Jo.png", "@a,b.png"],
-        ["@a?of=@b.png,@c.png", "@tile/1,2"],
+        ["@a?of=@b.png", "@tile/1,2"],
         ["@a,b", "@c"],
     ] {
         assert_loads("t.txt", &urls.join("\n"), &[], &urls);
@@ -183,19 +146,78 @@ fn a_plain_list_keeps_the_separators_in_its_urls() {
 }
 
 #[test]
-fn a_guess_at_where_urls_end_is_announced() {
-    for (name, text, warning) in [
-        ("t.txt", "@a,123\n", Some("taking each line as one URL")),
-        ("t.txt", "@tile/1,2\n@tile/3,4\n", Some("taking each line as one URL")),
-        ("t.txt", "@a?id=1,23\n@a?id=2,34\n", Some("taking each line as one URL")),
-        ("t.txt", "@a|cat.png\n@b|dog.png\n", Some("taking each line as one URL")),
-        ("t.txt", "\"@a,1\"\n\"@b,2\"\n", None),
-        ("t.csv", "@tile/1,2\n@tile/3,4\n", Some("ending each URL at ','")),
-        ("t.csv", "@a.png,1\n@b.png,2\n", None),
-        ("t.csv", "url,id\n@a?b=c,1\n", None),
+fn a_row_without_a_url_is_reported_wherever_it_is() {
+    for (table, failed) in [
+        (
+            "name,photo\nchair,chair.png\ntable,@b.png\n",
+            "failed chair.png bad URL: it has no scheme",
+        ),
+        ("chair,chair.png\ntable,@b.png\n", "failed chair.png "),
+        ("photo\nto do\n@b.png\n", "failed to do "),
+        (",photo\n0,to do\n1,@b.png\n", "failed to do "),
+        ("Shop,\nurl,name\nto do,\n@b.png,table\n", "failed to do "),
+        ("url,name\n#@a.png,chair\n@b.png,table\n", "failed #@a.png "),
+        ("name,url\r\rchair,\rtable,@b.png\r", "failed (line 3) bad URL: the cell is empty"),
+        ("sep=;\nname;url\nchair\ntable;@b.png\n", "failed (line 3) "),
+        ("photo\n\"@a\nb\"\n@b.png\n", "failed @a\\nb bad URL: it has a tab or a line break"),
     ] {
-        let Outcome { code, stderr, .. } = run_on(&Server::start(), name, text, &[]);
-        assert_eq!((code, stderr.len()), (Some(0), warning.iter().len()), "{text:?} {stderr:?}");
-        assert!(stderr.concat().contains(warning.unwrap_or_default()), "{stderr:?}");
+        let outcome = run_on(&Server::start(), "t.csv", table, &[]);
+        assert_eq!((outcome.code, outcome.stdout.len()), (Some(1), 2), "{table:?} {outcome:#?}");
+        assert!(outcome.stdout[0].starts_with(failed), "{table:?} {outcome:#?}");
+        assert_eq!(outcome.stdout[1], "ok @b.png 64x48");
+    }
+}
+
+#[test]
+fn a_row_with_more_cells_than_the_header_is_named() {
+    let shifted = "name,note,url\nchair,,@a.png\nTable, blue,,@b.png\n";
+    assert_sends_nothing("t.csv", shifted, &["--column", "url"], "line 3 has more cells");
+    for table in [shifted.replace("chair,,@a.png", ""), "url,name\n\n@a?size=1,2,\n".to_owned()] {
+        assert_sends_nothing("t.csv", &table, &[], "line 3 has more cells");
+    }
+    assert_sends_nothing("t.csv", "Pets\n@a.png,cat\n", &[], "line 2 has more cells");
+}
+
+#[test]
+fn a_row_with_a_stray_quote_is_named() {
+    for (name, table) in [
+        ("t.csv", "name,url\nchair,@a.png\n\"Big lamp,@c.png"),
+        ("t.csv", "name,url\nchair,@a.png\n\"Big lamp,@c.png\ntable,@b.png\n"),
+        ("t.tsv", "name\turl\tsize\nchair\t@b.png\t1\n\"Big lamp\t@a.png\t12\" high\n"),
+        ("t.csv", "name,url\nchair,@a.png\n\"Big lamp,lamp.png\nDesk 12\" wide,@b.png\n"),
+        ("t.csv", "name,url\nchair,@a.png\n\",@b.png\n\",@c.png\n"),
+    ] {
+        assert_sends_nothing(name, table, &[], "line 3 has a quote that is not closed");
+    }
+}
+
+#[test]
+fn more_than_one_url_in_a_cell_or_on_a_line_fails() {
+    for (name, text) in [
+        ("t.csv", "name,url\nchair,\"@a.png?v=1, @b.png?v=1\"\n"),
+        ("t.csv", "url\n@a.png,@b.png\n"),
+        ("t.tsv", "name\turl\nchair\t@a.png?v=1|@b.png?v=1\n"),
+        ("t.txt", "@a.png?v=1 @b.png?v=1\n"),
+    ] {
+        let server = Server::start();
+        let Outcome { code, stdout, .. } = run_on(&server, name, text, &[]);
+        assert_eq!((code, stdout.len(), server.heads().len()), (Some(1), 1, 0), "{text:?}");
+        assert!(stdout[0].ends_with("bad URL: more than one URL"), "{stdout:?}");
+    }
+}
+
+#[test]
+fn under_a_header_of_one_cell_the_whole_url_is_asked_for() {
+    let server = Server::start();
+    let outcome = run_on(&server, "t.csv", "photo\n@b?auto=compress,format\n", &[]);
+
+    assert_eq!(server.requests(&[server.url("/b?auto=compress,format")]), [1]);
+    assert_eq!((outcome.code, outcome.stderr), (Some(0), vec![]));
+}
+
+#[test]
+fn a_named_header_is_found_below_a_title_with_a_url() {
+    for table in ["name,photo,price\nchair,@a,1\n", "name;photo\nchair;@a\n", "photo\n@a\n"] {
+        assert_loads("t.csv", &format!("Source:,@shop,\n{table}"), &["--column", "photo"], &["@a"]);
     }
 }

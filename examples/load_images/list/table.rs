@@ -1,193 +1,128 @@
 //! A CSV or TSV file, of which one column holds the URLs.
+//!
+//! The header says what separates the cells, and how many a row may have.
 
-use super::cell::{SEPARATORS, ends_in_image, is_url, trim, unwrap};
-use super::{MAX_LINE_BYTES, plain, push};
-use crate::console::Console;
-use crate::link::Link;
-use anyhow::{Context, bail, ensure};
-use csv::{ReaderBuilder, StringRecord as Row};
-use std::cmp::Reverse;
+use super::link::{Link, trim, unquote};
+use super::plain::has_cell_after_url;
+use super::rows::{Row, rows};
+use super::{MAX_LINE_BYTES, MAX_TABLE_MIB, NOT_TEXT, push};
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::io::Read;
 
-pub const MAX_TABLE_MIB: usize = 256;
-/// As many as a spreadsheet has.
-pub const MAX_ROWS: usize = 1 << 20;
+/// The separator of a table with one column. Text that has it was refused.
+const NO_SEPARATOR: u8 = 0;
 
-pub fn links(
-    table: impl Read,
-    column: Option<&str>,
-    console: &Console,
-) -> anyhow::Result<Vec<Link>> {
-    let mut bytes = Vec::new();
-    table.take((MAX_TABLE_MIB << 20) as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_TABLE_MIB << 20, "it is over {MAX_TABLE_MIB} MiB");
-    let text = String::from_utf8_lossy(&bytes);
-    let (separator, text) = separator_and_rest(&text)?;
-    let rows: Vec<_> = rows(text, separator).take(MAX_ROWS + 1).collect();
-    ensure!(rows.len() <= MAX_ROWS, "it has over {MAX_ROWS} rows");
-    // An export that found nothing has only its header.
-    let is_header = |row: &Row| row.iter().any(is_url_heading) && !row.iter().any(is_url);
-    if rows.iter().all(is_header) {
+pub fn links(table: impl Read, choice: Option<&str>) -> Result<Vec<Link>> {
+    let (text, stated) = read_text(table)?;
+    let separator = stated.map_or_else(|| separator(&text, choice), Ok)?;
+    let rows = rows(&text, separator)?;
+    let header = header(&rows, choice);
+    let (above, below) = rows.split_at(header.map_or(0, |header| header + 1));
+    // An export that found nothing has only its header, and so nothing like a file's name.
+    if below.is_empty() && !text.contains('.') {
         return Ok(Vec::new());
     }
+    let column = column(above.last(), below, choice)?;
+    let top = &rows[header.unwrap_or(0)];
+    let width = top.cells.len();
 
-    let column = column.map_or_else(|| only_url_column(&rows), |name| named_column(&rows, name))?;
-    ensure_quotes_close(&rows, separator, column)?;
-    let (above, rows) = rows.split_at(first_data_row(&rows, column));
-    // A title has one cell, and doesn't tell how many a row should have.
-    let header = above.last().filter(|row| row.len() > 1 || is_url_heading(&row[0]));
-    let narrowest = rows.iter().filter(|row| is_url(cell(row, column))).map(Row::len).min();
-    let width = header.map(Row::len).or(narrowest).unwrap_or(usize::MAX);
-
-    let (mut links, mut doubtful) = (Vec::new(), None);
-    // Tables that were joined have the header again.
-    for row in rows.iter().filter(|&row| Some(row) != above.last()) {
-        let url = unwrap(cell(row, column));
-        ensure!(url.len() <= MAX_LINE_BYTES, "a URL is over {MAX_LINE_BYTES} bytes long");
-        if url.is_empty() {
-            continue;
-        }
-        let rest: Vec<_> = row.iter().skip(column + 1).collect();
-        let may_go_on = separator != '\t' && may_go_on(&url, &rest);
-        let is_cut = may_go_on && (row.len() > width || header.is_none() && goes_on(&url, &rest));
-        if may_go_on && !is_cut && header.is_none() {
-            doubtful.get_or_insert_with(|| url.clone());
-        }
-        let flaw = "it may go on in the next cell, so put the URL in quotes and add a header";
-        push(&mut links, url, is_cut.then_some(flaw))?;
+    // Without a header, nothing shows whether a comma ends a URL or is a part of it.
+    let is_sure = header.is_some() || choice.is_some() || stated.is_some() || separator == b'\t';
+    ensure!(
+        is_sure || column + 1 >= width,
+        "it has no header, so a URL may go on in the next cell: add a header, or give --column"
+    );
+    if let Some(row) = rows.iter().find(|row| row.has_stray_quote(separator.into(), column)) {
+        bail!("line {} has a quote that is not closed, or not doubled: {:.80}", row.line, row.text);
     }
-    if let Some(url) = doubtful {
-        console.note(&format!(
-            "warning: ending each URL at {separator:?}, such as {url}: if it goes on, put it in \
-             quotes and add a header"
-        ));
+
+    // A heading such as `chair.png` may be a row of data, so it is reported, unless it was named.
+    let is_data = |row: &Row| row.cell(column).contains('.') && !row.cell(column).contains(' ');
+    let start = above.iter().position(is_data).filter(|_| !top.has_name(choice));
+    let mut links = Vec::new();
+    for row @ Row { line, cells, text } in &rows[start.unwrap_or(above.len())..] {
+        ensure!(
+            cells.len() <= width && !(width == 1 && has_cell_after_url(text)),
+            "line {line} has more cells than the header's {width}: put quotes around a cell that \
+             has a separator, or give --column a name if a title is above the header: {text:.80}"
+        );
+        let url = unquote(row.cell(column));
+        ensure!(url.len() <= MAX_LINE_BYTES, "line {line} has a URL over {MAX_LINE_BYTES} bytes");
+        let link = match url.as_str() {
+            "" => Link::missing(links.len(), *line),
+            _ => Link::new(links.len(), url),
+        };
+        push(&mut links, link)?;
     }
     Ok(links)
 }
 
-/// All but the empty ones and the comments.
-fn rows(text: &str, separator: char) -> impl Iterator<Item = Row> {
-    let mut reader = ReaderBuilder::new();
-    reader.delimiter(separator as u8).has_headers(false).flexible(true);
-    let rows = reader.from_reader(text.as_bytes()).into_records();
-    rows.map(|row| row.expect("text in memory, with rows of any length, always parses"))
-        .filter(|row| row.iter().any(|cell| !trim(cell).is_empty()))
-        .filter(|row| !is_comment(row))
+/// Also gives the separator that a first line such as `sep=;` states. That line is left empty.
+fn read_text(table: impl Read) -> Result<(String, Option<u8>)> {
+    let mut bytes = Vec::new();
+    table.take((MAX_TABLE_MIB << 20) as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_TABLE_MIB << 20, "it is over {MAX_TABLE_MIB} MiB");
+    ensure!(!bytes.contains(&0), NOT_TEXT);
+    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let first_line = text.lines().next().unwrap_or_default();
+    Ok(match first_line.trim_start_matches('"').to_ascii_lowercase().as_bytes() {
+        &[b's', b'e', b'p', b'=', separator @ ..128, ..] => {
+            (text[first_line.len()..].to_owned(), Some(separator))
+        }
+        _ => (text, None),
+    })
 }
 
-/// A `#` alone is the name of a column, and `#1` before a URL is a row's number.
-fn is_comment(row: &Row) -> bool {
-    cell(row, 0).starts_with('#') && cell(row, 0) != "#" && !row.iter().any(is_url)
-}
-
-fn cell(row: &Row, column: usize) -> &str {
-    trim(row.get(column).unwrap_or_default())
-}
-
-/// A first line such as `sep=;` decides. Otherwise it is the one that splits most rows alike.
-fn separator_and_rest(text: &str) -> anyhow::Result<(char, &str)> {
-    let (first_line, rest) = text.split_once(['\r', '\n']).unwrap_or_default();
-    let first_line = first_line.trim_start_matches('"').to_ascii_lowercase();
-    if let Some(&[separator @ 0..128, ..]) = first_line.strip_prefix("sep=").map(str::as_bytes) {
-        return Ok((separator.into(), rest));
+/// The one that splits both the header and a row with a URL.
+fn separator(text: &str, choice: Option<&str>) -> Result<u8> {
+    let mut fitting = Vec::new();
+    for separator in [b'\t', b';', b','].into_iter().filter(|&s| text.as_bytes().contains(&s)) {
+        let rows = rows(text, separator)?;
+        let is_split = |row: &Row| row.cells.len() > 1;
+        let header = header(&rows, choice).map(|header| &rows[header]);
+        let is_named = header.is_some_and(|header| header.has_name(choice));
+        let splits_a_url_row = rows.iter().any(|row| row.has_url() && is_split(row));
+        if header.is_none_or(is_split) && (is_named || splits_a_url_row) {
+            fitting.push((separator, is_named));
+        }
     }
-    if has_one_column(text) {
-        return Ok(('\t', text));
-    }
-    let mut trials = SEPARATORS.map(|separator| {
-        let rows: Vec<_> = rows(text, separator).take(1000).collect();
-        let urls: Vec<_> = rows.iter().flatten().filter(|cell| is_url(cell)).map(unwrap).collect();
-        let first = rows.iter().find(|row| row.iter().any(is_url)).or(rows.last());
-        let width = first.map_or(0, Row::len);
-        let alike = rows.iter().filter(|row| width > 1 && row.len() == width).count();
-        ((!urls.is_empty() && alike > 0, alike), separator, urls)
-    });
-    trials.sort_by_key(|(fit, ..)| Reverse(*fit));
-
-    let [(fit @ (has_urls, _), best, urls), (next_fit, next, next_urls), _] = trials;
-    let is_clear = best == '\t' || urls == next_urls || urls.iter().all(|url| ends_in_image(url));
-    ensure!(
-        !has_urls || fit > next_fit || is_clear,
-        "both {best:?} and {next:?} could be between its columns: add a first line such as sep={best}"
-    );
-    // A comma that splits no URL's row must be in quotes, which makes it harmless.
-    Ok((if fit.1 == 0 { ',' } else { best }, text))
-}
-
-/// A spreadsheet that separates by semicolons or tabs leaves the commas of such a table unquoted.
-fn has_one_column(text: &str) -> bool {
-    let lines = text.split(['\r', '\n']).map(trim).filter(|line| !line.is_empty());
-    let lines: Vec<_> = lines.take(1000).map(str::to_owned).collect();
-    let header = lines.iter().take_while(|line| !line.contains("://")).last();
-    header.is_some_and(|header| is_url_heading(header) && !header.contains(SEPARATORS))
-        && !SEPARATORS.iter().any(|&separator| plain::is_table(&lines, separator))
-}
-
-fn only_url_column(rows: &[Row]) -> anyhow::Result<usize> {
-    let cells = rows.iter().flat_map(|row| row.iter().enumerate());
-    let columns: BTreeSet<_> = cells.filter(|(_, cell)| is_url(cell)).map(|(at, _)| at).collect();
-    let numbers: Vec<_> = columns.iter().take(10).map(|column| column + 1).collect();
-    match numbers[..] {
-        [] => bail!("no column holds URLs that start with http:// or https://: give --column"),
-        [number] => Ok(number - 1),
-        _ => bail!("several columns hold URLs, {numbers:?}: choose one with --column"),
+    match fitting[..] {
+        [] => Ok(NO_SEPARATOR),
+        // A tab is never part of a URL.
+        [(only, _)] | [(only @ b'\t', _), ..] => Ok(only),
+        [(named, true), (_, false)] | [(_, false), (named, true)] => Ok(named),
+        _ => bail!("both ';' and ',' split it: give --column a name, or add a first line sep=;"),
     }
 }
 
-fn named_column(rows: &[Row], name: &str) -> anyhow::Result<usize> {
-    let is_named = |cell: &str| unwrap(cell).to_lowercase() == trim(name).to_lowercase();
-    let above = rows.iter().take_while(|row| !row.iter().any(is_url));
-    let Some(header) = above.filter(|row| row.iter().any(is_named)).last() else {
-        let is_filled = |&column: &usize| rows.iter().any(|row| !cell(row, column).is_empty());
-        let column = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-        return column.filter(is_filled).with_context(|| format!("it has no --column {name}"));
+/// The row that has the chosen name, or else the first that is no title and comes before any URL.
+/// Where that is in doubt it is the higher row, so that the lower is reported and not dropped.
+fn header(rows: &[Row], choice: Option<&str>) -> Option<usize> {
+    let name = choice.filter(|choice| choice.parse::<usize>().is_err());
+    let is_named = |&at: &usize| rows[at].has_name(name) && !rows[at].has_url();
+    let above_urls = 0..rows.iter().position(Row::has_url).unwrap_or(rows.len());
+    // A title has one cell, though a spreadsheet adds empty ones.
+    let rank = |&at: &usize| {
+        let cells = &rows[at].cells;
+        (cells.iter().skip(1).all(|cell| trim(cell).is_empty()), cells.len() == 1)
     };
-    let columns: Vec<_> = (0..header.len()).filter(|&at| is_named(&header[at])).collect();
-    ensure!(columns.len() == 1, "several columns are named {name}: give --column a number");
-    Ok(columns[0])
+    (0..rows.len()).filter(is_named).min_by_key(rank).or_else(|| above_urls.min_by_key(rank))
 }
 
-/// A quote that is never closed makes one cell of the rows after it.
-fn ensure_quotes_close(rows: &[Row], separator: char, column: usize) -> anyhow::Result<()> {
-    let is_row = |line: &str| {
-        line.contains(separator) && line.split(separator).nth(column).is_some_and(is_url)
+fn column(header: Option<&Row>, rows: &[Row], choice: Option<&str>) -> Result<usize> {
+    let Some(name) = choice else {
+        let columns: BTreeSet<_> = rows.iter().flat_map(Row::url_columns).collect();
+        let numbers: Vec<_> = columns.iter().take(10).map(|column| column + 1).collect();
+        return match numbers[..] {
+            [] => bail!("no column holds URLs that start with http:// or https://: give --column"),
+            [number] => Ok(number - 1),
+            _ => bail!("several columns hold URLs, {numbers:?}: choose one with --column"),
+        };
     };
-    for cell in rows.iter().flatten() {
-        let mut lines = cell.split(['\r', '\n']);
-        let first = lines.next().unwrap_or_default();
-        ensure!(!lines.any(is_row), "a quote is not closed: \"{first:.80}");
-    }
-    Ok(())
-}
-
-/// Titles and the header come before it. A mistyped URL must not pass for one of those.
-fn first_data_row(rows: &[Row], column: usize) -> usize {
-    let is_address = |cell: &str| {
-        is_url(cell) || !cell.contains(' ') && cell.contains('.') && cell.contains('/')
-    };
-    let first = rows.iter().position(|row| is_address(cell(row, column))).unwrap_or(1);
-    let header = rows[..first].iter().rposition(|row| is_url_heading(cell(row, column)));
-    header.map_or(first, |header| header + 1)
-}
-
-/// Such as `Photo URL` or `image_link`.
-fn is_url_heading(cell: &str) -> bool {
-    let cell = trim(cell).to_lowercase();
-    (cell.ends_with("url") || cell.ends_with("link")) && !cell.contains('/')
-}
-
-/// Whether the `rest` of its row could belong to a URL that lacked its quotes.
-fn may_go_on(url: &str, rest: &[&str]) -> bool {
-    let is_parameter = |cell: &str| cell.contains('=') && !cell.contains(' ') && !is_url(cell);
-    let is_whole = ends_in_image(url) && !url.contains('?');
-    rest.iter().any(|cell| !cell.is_empty()) && (!is_whole || is_parameter(rest[0]))
-}
-
-/// As in `w_1,h_2/cat`, `cat.png;session=1` and `?size=1,2`.
-fn goes_on(url: &str, rest: &[&str]) -> bool {
-    let is_path = |cell: &str| cell.contains('/') && cell.contains(char::is_alphabetic);
-    let mut pieces = rest.iter().take_while(|cell| !cell.contains(' ') && !is_url(cell));
-    pieces.any(|piece| piece.contains('=') || is_path(piece))
-        || url.contains('?') && rest[0].starts_with(|c: char| c.is_ascii_digit())
+    let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+    let numbered = numbered.filter(|&column| rows.iter().any(|row| column < row.cells.len()));
+    let named = Vec::from_iter(header.iter().flat_map(|header| header.columns_named(name)));
+    ensure!(named.len() < 2, "several columns are named {name}: give --column a number");
+    named.first().copied().or(numbered).with_context(|| format!("it has no --column {name}"))
 }

@@ -9,12 +9,13 @@
 //!
 //! A file gets that name only once it is whole. Until then it is `.resume-*.part`.
 
-use crate::decode::{Image, measure};
-use crate::link::Link;
+use super::decode::{Image, decode};
+use crate::list::Link;
+use fs4::{FileExt, TryLockError};
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, fs::File, io};
 
 pub const PART_PREFIX: &str = ".resume-";
 pub const PART_SUFFIX: &str = ".part";
@@ -23,12 +24,23 @@ pub fn hash(Link { text, .. }: &Link) -> String {
     Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The files of earlier runs, by their hashes.
-pub struct Saved(HashMap<String, Vec<PathBuf>>);
+pub struct Saved {
+    /// The files of earlier runs, by their hashes.
+    files: HashMap<String, Vec<PathBuf>>,
+    /// The system releases it however the process ends.
+    _lock: File,
+}
 
 impl Saved {
-    /// Also removes the parts that a killed run left.
+    /// Locks the folder, and then removes the parts that a killed run left.
     pub fn scan(folder: &Path) -> io::Result<Self> {
+        // Only Unix can lock the folder itself.
+        let lock =
+            if cfg!(unix) { File::open(folder) } else { File::create(folder.join(".lock")) }?;
+        FileExt::try_lock(&lock).map_err(|error| match error {
+            TryLockError::WouldBlock => io::Error::other("another run with --resume is using it"),
+            TryLockError::Error(error) => error,
+        })?;
         let mut files = HashMap::<_, Vec<_>>::new();
         for entry in fs::read_dir(folder)? {
             let path = entry?.path();
@@ -40,13 +52,14 @@ impl Saved {
                 files.entry(hash).or_default().push(path);
             }
         }
-        Ok(Self(files))
+        Ok(Self { files, _lock: lock })
     }
 
-    /// A file that was cut short since, as by a copy that broke off, doesn't count.
+    /// A file counts only if it decodes, since a copy that broke off may have damaged it.
     pub async fn find(&self, link: &Link) -> Option<Image> {
         link.url.as_ref().ok()?;
-        let paths = self.0.get(&hash(link))?.clone();
-        smol::unblock(move || paths.iter().find_map(|path| measure(&fs::read(path).ok()?))).await
+        let paths = self.files.get(&hash(link))?.clone();
+        let read = |path: &PathBuf| decode(&fs::read(path).ok()?).ok();
+        blocking::unblock(move || paths.iter().find_map(read)).await
     }
 }
