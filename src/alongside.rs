@@ -4,7 +4,8 @@ use crate::chain::{Chain, Parts};
 use crate::stream::{BatchStream, suspend};
 use core::fmt;
 use core::pin::Pin;
-use core::task::{Context, Poll, ready};
+use core::task::{Context, Poll, Waker, ready};
+use futures::stream::FusedStream;
 use pin_project_lite::pin_project;
 
 impl<P: Parts> BatchStream<P> {
@@ -57,64 +58,68 @@ pin_project! {
 }
 
 pin_project! {
-    pub struct Both<'a, S, F> {
+    pub struct Both<'a, S: ?Sized, F> {
         stream: &'a mut S,
         #[pin]
         future: F,
     }
 }
 
-impl<'a, S, F> Alongside<Both<'a, S, F>> {
+impl<'a, S: ?Sized, F> Alongside<Both<'a, S, F>> {
     pub(crate) fn new(stream: &'a mut S, future: F) -> Self {
         Self { both: Both { stream, future } }
     }
 }
 
-impl<S: RunsAlongside, F: Future> Future for Alongside<Both<'_, S, F>> {
+impl<S: AnyBatchStream + ?Sized, F: Future> Future for Alongside<Both<'_, S, F>> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let both = self.project().both.project();
-        ready!(both.stream.before_future(cx));
+        ready!(both.stream.before_future(cx.waker()));
         // The future goes first, or tasks that spend tokio's budget could hold it up for good.
         let polled = both.future.poll(cx);
-        both.stream.after_future(cx, polled.is_pending());
+        both.stream.after_future(cx.waker(), polled.is_pending());
         polled
     }
 }
 
-/// A stream's part in a poll of [`Alongside`].
-pub trait RunsAlongside {
-    /// Pending if it must yield first.
-    fn before_future(&mut self, cx: &Context<'_>) -> Poll<()>;
+/// A [`BatchStream`] without its chain's type, and its part in a poll of [`Alongside`].
+pub trait AnyBatchStream: FusedStream + Unpin + fmt::Debug {
+    fn stopped(&self) -> bool;
 
-    fn after_future(&mut self, cx: &Context<'_>, is_pending: bool);
+    /// Pending if it must yield first.
+    fn before_future(&mut self, waker: &Waker) -> Poll<()>;
+
+    fn after_future(&mut self, waker: &Waker, is_pending: bool);
 }
 
-impl<P: Chain> RunsAlongside for BatchStream<P> {
-    fn before_future(&mut self, cx: &Context<'_>) -> Poll<()> {
+impl<P: Chain> AnyBatchStream for BatchStream<P> {
+    fn stopped(&self) -> bool {
+        self.stopped()
+    }
+
+    fn before_future(&mut self, waker: &Waker) -> Poll<()> {
         // The budget lasts from call to call, or a loop over ready futures would never yield.
-        let polled = self.drive(|engine| {
-            if engine.must_yield() {
-                suspend(engine, cx);
+        let polled = self.drive(|driver| {
+            if driver.must_yield() {
+                suspend(driver, waker);
                 return Poll::Pending;
             }
-            engine.time_out(cx);
+            driver.decide_late_attempts(waker);
             Poll::Ready(())
         });
         polled.unwrap_or(Poll::Ready(()))
     }
 
-    fn after_future(&mut self, cx: &Context<'_>, is_pending: bool) {
-        self.drive(|engine| {
-            let tasks = engine.tasks_mut();
+    fn after_future(&mut self, waker: &Waker, is_pending: bool) {
+        self.drive(|driver| {
+            let tasks = &mut driver.tasks;
             if !tasks.is_finished() {
-                tasks.results.run_alongside(tasks.intake.taken, tasks.intake.unsettled, is_pending);
-                engine.advance(cx, true, |_| false);
+                tasks.results.run_alongside(tasks.input.taken, tasks.input.unsettled, is_pending);
+                driver.poll(waker, true, |_| false);
             }
-            if is_pending {
-                suspend(engine, cx);
-            }
+            if is_pending { suspend(driver, waker) } else { driver.set_consumer_away() }
         });
     }
 }

@@ -87,6 +87,9 @@ impl Backoff {
     /// Draws each wait from between half of it and all of it, so that tasks that failed together
     /// don't retry together. Every batch gets its own draws.
     ///
+    /// If [`retry_after`](crate::Batch::retry_after) asks for longer than that half, the draws begin
+    /// at the server's delay, and spread over at least a tenth of it.
+    ///
     /// `wasm32-unknown-unknown` has no source of randomness, so every run of a program draws the
     /// same there: give [`jitter_with_seed`](Self::jitter_with_seed) a seed from the host.
     ///
@@ -137,19 +140,21 @@ impl Backoff {
         whole.min(self.cap)
     }
 
-    /// The wait before `retry`, counted from 1. Its seed moves on with each draw.
-    pub(crate) fn before(&mut self, retry: u32) -> Duration {
+    /// The wait before `retry`, counted from 1, when the server has `asked` for at least so long. Its
+    /// seed moves on with each draw.
+    pub(crate) fn before(&mut self, retry: u32, asked: Duration) -> Duration {
         let whole = self.whole_before(retry);
         let mut rng = match self.jitter {
-            Jitter::Off => return whole,
+            Jitter::Off => return whole.max(asked),
             #[cfg(feature = "std")]
             Jitter::Fresh => Rng::new(),
             Jitter::Seeded(seed) => Rng::with_seed(seed),
         };
+        let shortest = (whole - whole / 2).max(asked);
+        let spread = (whole / 2).max(asked / 10);
         // Drawing in 128 bits would cost a firmware 2 KB, for waits of over a thousand years.
-        let half = u64::try_from(whole.as_nanos() / 2).unwrap_or(u64::MAX);
-        let less = Duration::from_nanos(rng.u64(..=half));
+        let more = rng.u64(..=u64::try_from(spread.as_nanos()).unwrap_or(u64::MAX));
         self.jitter = Jitter::Seeded(rng.get_seed());
-        whole.saturating_sub(less)
+        shortest.saturating_add(Duration::from_nanos(more))
     }
 }

@@ -77,23 +77,23 @@ pin_project! {
 type StoreOf<P> = <<P as Parts>::Output as Output>::Store<OkOf<P>, ErrOf<P>>;
 
 impl<P: Chain<Timed: HasTimer<<P as Parts>::Timer>>> Future for Batch<P> {
-    type Output = <P::Output as Output>::Whole<OkOf<P>, ErrOf<P>, P::Halts>;
+    type Output = <P::Output as Output>::Whole<OkOf<P>, ErrOf<P>, P::Ends>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let life = self.project().life;
-        let polled = life.poll(StoreOf::<P>::default, |engine| {
-            engine.advance(cx, true, |_| false);
-            let tasks = engine.tasks_mut();
+        let polled = life.poll(StoreOf::<P>::default, |driver| {
+            driver.poll(cx.waker(), true, |_| false);
+            let tasks = &mut driver.tasks;
             if tasks.is_finished() {
-                return Some((mem::take(&mut tasks.results), tasks.is_halted()));
+                return Some((mem::take(&mut tasks.results), tasks.is_shut_down()));
             }
-            engine.suspend(cx, None);
+            driver.suspend(cx.waker());
             None
         });
         let polled = polled.expect("`Batch` polled after it completed or panicked");
         let Some((results, stopped)) = polled else { return Poll::Pending };
         life.end();
-        Poll::Ready(P::Output::finish::<_, _, P::Halts>(results, stopped))
+        Poll::Ready(P::Output::finish::<_, _, P::Ends>(results, stopped))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Streams of results whose types can be named.
 
-use crate::alongside::{Alongside, Both, RunsAlongside};
+use crate::alongside::{Alongside, AnyBatchStream, Both};
 use crate::chain::{Chain, ErrOf, OkOf};
 use crate::outputs::Settled;
 use crate::stream::BatchStream;
@@ -51,30 +51,21 @@ impl<P: Chain> BatchStream<P> {
     }
 }
 
-trait AnyBatchStream<T, E>:
-    FusedStream<Item = Settled<T, E>> + RunsAlongside + Unpin + fmt::Debug
-{
-    fn stopped(&self) -> bool;
-}
-
-impl<P: Chain> AnyBatchStream<OkOf<P>, ErrOf<P>> for BatchStream<P> {
-    fn stopped(&self) -> bool {
-        self.stopped()
-    }
-}
-
 macro_rules! boxed_stream {
     ($(#[$doc:meta])* $name:ident $(: $send:ident)?) => {
         $(#[$doc])*
         ///
         /// Dropping it and panics act as for a [`BatchStream`].
         #[must_use = "a stream does nothing until it is polled"]
-        pub struct $name<'a, T, E>(Box<dyn AnyBatchStream<T, E> $(+ $send)? + 'a>);
+        pub struct $name<'a, T, E>(Box<dyn AnyBatchStream<Item = Settled<T, E>> $(+ $send)? + 'a>);
 
-        impl<T, E> $name<'_, T, E> {
+        impl<'a, T, E> $name<'a, T, E> {
             /// As [`BatchStream::alongside`].
-            pub fn alongside<F: Future>(&mut self, future: F) -> Alongside<Both<'_, Self, F>> {
-                Alongside::new(self, future)
+            pub fn alongside<F: Future>(
+                &mut self,
+                future: F,
+            ) -> Alongside<Both<'_, dyn AnyBatchStream<Item = Settled<T, E>> $(+ $send)? + 'a, F>> {
+                Alongside::new(&mut *self.0, future)
             }
 
             /// As [`BatchStream::stopped`].
@@ -98,16 +89,6 @@ macro_rules! boxed_stream {
         impl<T, E> FusedStream for $name<'_, T, E> {
             fn is_terminated(&self) -> bool {
                 self.0.is_terminated()
-            }
-        }
-
-        impl<T, E> RunsAlongside for $name<'_, T, E> {
-            fn before_future(&mut self, cx: &Context<'_>) -> Poll<()> {
-                self.0.before_future(cx)
-            }
-
-            fn after_future(&mut self, cx: &Context<'_>, is_pending: bool) {
-                self.0.after_future(cx, is_pending);
             }
         }
 

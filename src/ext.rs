@@ -20,10 +20,7 @@ fn start<O: Output, I, K, T, F, V, E>(
     Batch::new(Setup {
         input,
         timer: DefaultTimer,
-        rules: (),
-        observers: (),
-        signals: (),
-        measures: (),
+        hooks: (),
         permits: (),
         to_error: None,
         settings: Settings::new(limit),

@@ -27,17 +27,14 @@ impl Flag for Yes {
     type Either<A, B> = A;
     type If<A: Flag, B: Flag> = A;
 
-    #[inline]
     fn either<T, A, B>(value: T, yes: impl FnOnce(T) -> A, _: impl FnOnce(T) -> B) -> A {
         yes(value)
     }
 
-    #[inline]
     fn if_on<T>(value: &T) -> Option<&T> {
         Some(value)
     }
 
-    #[inline]
     fn if_on_mut<T>(value: &mut T) -> Option<&mut T> {
         Some(value)
     }
@@ -49,53 +46,32 @@ impl Flag for No {
     type Either<A, B> = B;
     type If<A: Flag, B: Flag> = B;
 
-    #[inline]
     fn either<T, A, B>(value: T, _: impl FnOnce(T) -> A, no: impl FnOnce(T) -> B) -> B {
         no(value)
     }
 
-    #[inline]
     fn if_on<T>(_: &()) -> Option<&T> {
         None
     }
 
-    #[inline]
     fn if_on_mut<T>(_: &mut ()) -> Option<&mut T> {
         None
     }
 }
 
 /// A `T` if the flag is on. If it is off, `T` takes no room, links no code, and needn't be `Send`.
-///
-/// It derefs to the `T`, which is for code behind `if F::ON`.
 pub(crate) struct IfOn<F: Flag, T>(F::Either<T, ()>);
 
 impl<F: Flag, T> IfOn<F, T> {
-    #[inline]
     pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
         Self(F::either(make, |make| make(), drop))
     }
 
-    #[inline]
     pub(crate) fn get(&mut self) -> Option<&mut T> {
         F::if_on_mut::<T>(&mut self.0)
     }
-}
 
-impl<F: Flag, T> core::ops::Deref for IfOn<F, T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        let Some(value) = F::if_on::<T>(&self.0) else { unreachable!("the flag is off") };
-        value
-    }
-}
-
-impl<F: Flag, T> core::ops::DerefMut for IfOn<F, T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        let Some(value) = self.get() else { unreachable!("the flag is off") };
-        value
+    pub(crate) fn get_ref(&self) -> Option<&T> {
+        F::if_on::<T>(&self.0)
     }
 }

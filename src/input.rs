@@ -10,9 +10,6 @@ use futures::Stream;
 pub trait Input {
     type Task;
 
-    /// Whether it may be pending, and so needs the batch's waker.
-    const WAITS: bool = false;
-
     /// Whether tasks leave the caller's hands before they are taken.
     const DRAINS: bool = false;
 
@@ -53,8 +50,6 @@ pub struct FromStream<S>(pub(crate) Pin<Box<S>>);
 
 impl<S: Stream> Input for FromStream<S> {
     type Task = S::Item;
-
-    const WAITS: bool = true;
 
     #[inline]
     fn poll_task(&mut self, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {

@@ -7,7 +7,6 @@ use core::marker::PhantomData;
 /// What a batch keeps of a task once it has started. See [`chain`](crate::chain) for why the types
 /// stand apart from [`Launch`].
 pub trait Keeps {
-    type Kind;
     /// Whether a task outlives the start of its first attempt.
     type KeepsTask: Flag;
     /// A value and an error as the caller gets them.
@@ -17,15 +16,16 @@ pub trait Keeps {
     type Retrying: Keeps;
 }
 
-/// How a task `T` becomes an attempt `F`. Tasks go by reference, since they may be large.
-pub trait Launch<T, F>: Keeps {
-    /// As in [`Task`].
-    const MAY_BE_ERROR: bool;
-
-    fn take_error(task: &mut Option<T>) -> Option<F::Output>
-    where
-        F: Future;
-
+/// How a task `T` of the kind `K` becomes an attempt `F`. Tasks go by reference, since they may be
+/// large.
+#[diagnostic::on_unimplemented(
+    message = "retries and `wait_out` need tasks that can be started again",
+    label = "each task must come from `.map_task`, or be an `FnMut` closure that makes a future",
+    note = "a future runs only once: write `.map_task(|item| work(item))` or `.map(|item| move || work(item))` in place of `.map(|item| work(item))`",
+    note = "for one call, write `single(|| work())` in place of `single(work())`",
+    note = "a closure that gives its item away can't be called again: use `.map_task`, or write `move || work(item.clone())`"
+)]
+pub trait Launch<K, T, F>: Keeps {
     fn start(task: &mut Option<T>) -> F;
 
     /// Drops what is left of the task, or gives its item back with the result.
@@ -36,26 +36,17 @@ pub trait Launch<T, F>: Keeps {
 }
 
 /// A task is used up by its only attempt.
-pub struct Once<K>(PhantomData<fn(K)>);
+pub enum Once {}
 
-impl<K> Keeps for Once<K> {
-    type Kind = K;
+impl Keeps for Once {
     type KeepsTask = No;
     type Ok<V> = V;
     type Err<E> = E;
-    type Retrying = Again<K>;
+    type Retrying = Again;
 }
 
-impl<K, T: Task<K, Future = F>, F> Launch<T, F> for Once<K> {
-    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
-
-    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
-    where
-        F: Future,
-    {
-        T::take_error(task)
-    }
-
+#[diagnostic::do_not_recommend]
+impl<K, T: Task<K, Future = F>, F> Launch<K, T, F> for Once {
     #[inline]
     fn start(task: &mut Option<T>) -> F {
         let Some(task) = task.take() else { unreachable!("it starts only once") };
@@ -73,26 +64,17 @@ impl<K, T: Task<K, Future = F>, F> Launch<T, F> for Once<K> {
 }
 
 /// A task is kept until it settles.
-pub struct Again<K>(PhantomData<fn(K)>);
+pub enum Again {}
 
-impl<K> Keeps for Again<K> {
-    type Kind = K;
+impl Keeps for Again {
     type KeepsTask = Yes;
     type Ok<V> = V;
     type Err<E> = E;
     type Retrying = Self;
 }
 
-impl<K, T: Repeatable<K, F>, F> Launch<T, F> for Again<K> {
-    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
-
-    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
-    where
-        F: Future,
-    {
-        T::take_error(task)
-    }
-
+#[diagnostic::do_not_recommend]
+impl<K, T: Repeatable<K, F>, F> Launch<K, T, F> for Again {
     #[inline]
     fn start(task: &mut Option<T>) -> F {
         let Some(task) = task else { unreachable!("a task is kept until it settles") };
@@ -101,41 +83,30 @@ impl<K, T: Repeatable<K, F>, F> Launch<T, F> for Again<K> {
 
     #[inline]
     fn hand_back<V, E>(task: Option<&mut Option<T>>, result: Result<V, E>) -> Result<V, E> {
-        Once::<K>::hand_back(task, result)
+        <Once as Launch<K, T, F>>::hand_back(task, result)
     }
 }
 
 /// As [`Again`], and its item then goes with its result: as an `I` with a value, and as a `J` with
 /// an error.
-pub struct AgainWithItem<K, I, J>(PhantomData<fn(K, I, J) -> (I, J)>);
+pub struct AgainWithItem<I, J>(PhantomData<fn(I, J) -> (I, J)>);
 
-impl<K, I, J> Keeps for AgainWithItem<K, I, J> {
-    type Kind = K;
+impl<I, J> Keeps for AgainWithItem<I, J> {
     type KeepsTask = Yes;
     type Ok<V> = (I, V);
     type Err<E> = (J, E);
     type Retrying = Self;
 }
 
-impl<K, I, J, T, F> Launch<T, F> for AgainWithItem<K, I, J>
+#[diagnostic::do_not_recommend]
+impl<K, I, J, T, F> Launch<K, T, F> for AgainWithItem<I, J>
 where
     T: Repeatable<K, F> + HasItem<Item = I, WithError = J>,
 {
-    const MAY_BE_ERROR: bool = T::MAY_BE_ERROR;
-
-    fn take_error(task: &mut Option<T>) -> Option<<F as Future>::Output>
-    where
-        F: Future,
-    {
-        T::take_error(task)
-    }
-
-    #[inline]
     fn start(task: &mut Option<T>) -> F {
-        Again::<K>::start(task)
+        <Again as Launch<K, T, F>>::start(task)
     }
 
-    #[inline]
     fn hand_back<V, E>(
         task: Option<&mut Option<T>>,
         result: Result<V, E>,
@@ -146,25 +117,4 @@ where
             Err(error) => Err((T::with_error(item), error)),
         }
     }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "retries need tasks that can be started again",
-    label = "each task must come from `.map_task`, or be an `FnMut` closure that makes a future",
-    note = "a future runs only once: write `.map_task(|item| work(item))` or `.map(|item| move || work(item))` in place of `.map(|item| work(item))`",
-    note = "for one call, write `single(|| work())` in place of `single(work())`",
-    note = "a closure that gives its item away can't be called again: use `.map_task`, or write `move || work(item.clone())`"
-)]
-pub trait CanRetry<T, F>: Keeps<Retrying: Launch<T, F>> {}
-
-#[diagnostic::do_not_recommend]
-impl<K, T: Repeatable<K, F>, F> CanRetry<T, F> for Once<K> {}
-
-#[diagnostic::do_not_recommend]
-impl<K, T: Repeatable<K, F>, F> CanRetry<T, F> for Again<K> {}
-
-#[diagnostic::do_not_recommend]
-impl<K, I, J, T, F> CanRetry<T, F> for AgainWithItem<K, I, J> where
-    T: Repeatable<K, F> + HasItem<Item = I, WithError = J>
-{
 }

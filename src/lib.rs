@@ -75,16 +75,14 @@ mod backoff;
 mod error;
 mod flag;
 mod limiter;
-mod pace;
 mod rate;
-mod storage;
 mod sync;
 
+mod admission;
 mod input;
 mod launch;
-mod limits;
+mod lazy;
 mod outputs;
-mod slots;
 mod task;
 mod timer;
 
@@ -121,7 +119,7 @@ pub use batch::Batch;
 pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
-pub use hooks::observers::{Progress, Retrying};
+pub use hooks::{Progress, Retrying};
 pub use outputs::{Partial, Settled};
 pub use rate::Rate;
 pub use retry_policy::RetryPolicy;

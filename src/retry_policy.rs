@@ -1,5 +1,5 @@
 use crate::backoff::Backoff;
-use crate::hooks::rules::Rule;
+use crate::hooks::Hooks;
 use crate::retry_budget::RetryBudget;
 use crate::sync::Arc;
 use alloc::boxed::Box;
@@ -151,7 +151,7 @@ impl<E> Clone for SharedRules<E> {
     }
 }
 
-impl<E> Rule<E> for SharedRules<E> {
+impl<T, E> Hooks<T, E> for SharedRules<E> {
     fn allows_retry(&mut self, error: &E) -> bool {
         let predicates = self.0.iter().flat_map(|rules| &rules.retry_if);
         // Not `all`, which would leave some unasked.

@@ -1,13 +1,13 @@
 //! A batch as a stream of results.
 
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
-use crate::engine::{Engine, Life};
+use crate::engine::{Driver, Life};
 use crate::flag::Flag;
 use crate::input::Input;
 use crate::outputs::{Order, Settled, Window};
 use core::fmt;
 use core::pin::Pin;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, Waker};
 use futures::stream::{FusedStream, Stream};
 
 /// A stream of [`Settled`] tasks, from [`into_stream`](crate::Batch::into_stream) or
@@ -39,29 +39,20 @@ pub struct BatchStream<P: Parts> {
     life: Life<P, WindowOf<P>>,
     order: Order,
     window: usize,
-    /// How often in a row a result was kept back, so that late attempts could be timed out first.
-    kept_back: usize,
     /// It has ended, and not by a panic.
     ended: bool,
     stopped: bool,
 }
 
 type WindowOf<P> = Window<OkOf<P>, ErrOf<P>>;
-pub(crate) type StreamEngine<P> = Engine<P, WindowOf<P>>;
+type StreamDriver<P> = Driver<P, WindowOf<P>>;
 
 // Whatever is pinned is on the heap.
 impl<P: Parts> Unpin for BatchStream<P> {}
 
 impl<P: Parts> BatchStream<P> {
     pub(crate) fn new(setup: SetupOf<P>, order: Order, window: usize) -> Self {
-        Self {
-            life: Life::Unpolled(setup),
-            order,
-            window,
-            kept_back: 0,
-            ended: false,
-            stopped: false,
-        }
+        Self { life: Life::Unpolled(setup), order, window, ended: false, stopped: false }
     }
 
     /// Whether a signal or a failure count has cut the stream short, as of its last poll.
@@ -82,13 +73,11 @@ impl<P: Parts> BatchStream<P> {
 impl<P: Chain> BatchStream<P> {
     /// Gives `None` if the stream has ended.
     #[inline]
-    pub(crate) fn drive<R>(&mut self, poll: impl FnOnce(&mut StreamEngine<P>) -> R) -> Option<R> {
+    pub(crate) fn drive<R>(&mut self, poll: impl FnOnce(&mut StreamDriver<P>) -> R) -> Option<R> {
         let window = || Window::new(self.order, self.window);
-        let polled = self.life.poll(window, |engine| {
-            let polled = poll(engine);
-            if P::Halts::ON {
-                self.stopped = engine.tasks().is_halted();
-            }
+        let polled = self.life.poll(window, |driver| {
+            let polled = poll(driver);
+            self.stopped = driver.tasks.is_shut_down();
             polled
         });
         assert!(polled.is_some() || self.ended, "`BatchStream` polled after it panicked");
@@ -96,11 +85,9 @@ impl<P: Chain> BatchStream<P> {
     }
 }
 
-pub(crate) fn suspend<P: Chain>(engine: &mut StreamEngine<P>, cx: &Context<'_>) {
-    let tasks = engine.tasks_mut();
-    tasks.results.look_next_time();
-    let unyielded = tasks.results.outstanding(tasks.intake.taken);
-    engine.suspend(cx, Some(unyielded));
+pub(crate) fn suspend<P: Chain>(driver: &mut StreamDriver<P>, waker: &Waker) {
+    driver.tasks.results.poll_jobs_next_time();
+    driver.suspend(waker);
 }
 
 impl<P: Chain> Stream for BatchStream<P> {
@@ -109,15 +96,10 @@ impl<P: Chain> Stream for BatchStream<P> {
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         // The result is taken last: passing it through closures costs more than running its task.
-        let mut kept_back = self.kept_back;
-        let news = self.drive(|engine| poll_news(engine, &mut kept_back, cx));
-        if P::Timeouts::ON {
-            self.kept_back = kept_back;
-        }
-        if news == Some(Poll::Pending) {
+        if self.drive(|driver| poll_for_a_result(driver, cx.waker())) == Some(Poll::Pending) {
             return Poll::Pending;
         }
-        match self.life.engine_mut().map(|engine| &mut engine.tasks_mut().results) {
+        match self.life.driver_mut().map(|driver| &mut driver.tasks.results) {
             Some(window) if window.has_next() => Poll::Ready(window.pop()),
             _ => {
                 self.ended = true;
@@ -128,16 +110,15 @@ impl<P: Chain> Stream for BatchStream<P> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let (outstanding, (at_least, at_most)) = match (&self.life, self.life.engine()) {
+        let (outstanding, (at_least, at_most)) = match (&self.life, self.life.driver()) {
             (Life::Unpolled(setup), _) => (0, setup.input.size_hint()),
-            (_, Some(engine)) => {
-                let tasks = engine.tasks();
-                (tasks.results.outstanding(tasks.intake.taken), tasks.size_hint())
+            (_, Some(Driver { tasks, .. })) => {
+                (tasks.results.outstanding(tasks.input.taken), tasks.size_hint())
             }
             (_, None) => (0, (0, Some(0))),
         };
         // A signal may leave any of the rest in the input.
-        let at_least = if P::Halts::ON { 0 } else { at_least };
+        let at_least = if P::Ends::ON { 0 } else { at_least };
         (
             at_least.saturating_add(outstanding),
             at_most.and_then(|rest| rest.checked_add(outstanding)),
@@ -147,34 +128,25 @@ impl<P: Chain> Stream for BatchStream<P> {
 
 /// Ready once there is a result to yield, or none will come.
 #[inline]
-fn poll_news<P: Chain>(
-    engine: &mut StreamEngine<P>,
-    kept_back: &mut usize,
-    cx: &mut Context<'_>,
-) -> Poll<()> {
+fn poll_for_a_result<P: Chain>(driver: &mut StreamDriver<P>, waker: &Waker) -> Poll<()> {
     // The budget lasts from result to result, or a loop over ready tasks would never yield.
-    if !engine.must_yield() {
-        let tasks = engine.tasks_mut();
+    if !driver.must_yield() {
+        let tasks = &mut driver.tasks;
         if !tasks.is_finished() {
-            tasks.results.keep_in_step(tasks.intake.taken, tasks.intake.unsettled);
-            // A refusal or a failure among the woken attempts may change who starts next.
-            let look = P::Paced::ON || tasks.results.should_look();
-            engine.advance(cx, look, Window::has_next);
+            tasks.results.keep_in_step(tasks.input.taken, tasks.input.unsettled);
+            // In a paced batch, any outcome may change who starts next.
+            let jobs_first = P::Paced::ON || tasks.results.should_poll_jobs();
+            driver.poll(waker, jobs_first, Window::has_next);
         }
-        let tasks = engine.tasks();
-        // Or an attempt could outlive its deadline for as long as the consumer takes over a result.
-        // Each takes one poll, and the bound is for those that keep coming late.
-        if P::Timeouts::ON
-            && tasks.has_late()
-            && *kept_back <= tasks.results.outstanding(tasks.intake.taken)
+        // A late attempt is decided first, or it could go on for as long as the consumer is away.
+        if !driver.has_late_attempt()
+            && (driver.tasks.results.has_next() || driver.tasks.is_finished())
         {
-            *kept_back += 1;
-        } else if tasks.results.has_next() || tasks.is_finished() {
-            *kept_back = 0;
+            driver.set_consumer_away();
             return Poll::Ready(());
         }
     }
-    suspend(engine, cx);
+    suspend(driver, waker);
     Poll::Pending
 }
 

@@ -1,5 +1,6 @@
 //! What a task is.
 
+use crate::lazy::Lazy;
 use core::marker::PhantomData;
 
 /// A future, a closure that makes one, or an item from `map_task`. `Kind` keeps the impls apart,
@@ -13,15 +14,17 @@ pub trait Task<Kind>: Sized {
     type Future: Future<Output = Self::Output>;
     type Output;
 
-    /// Whether an error of the input may stand in its place.
-    const MAY_BE_ERROR: bool = false;
-
-    /// Takes that error out, as the output that the task settles with.
+    /// Takes out an error of the input that stands in its place, as the output that the task settles with.
     fn take_error(_task: &mut Option<Self>) -> Option<<Self::Future as Future>::Output> {
         None
     }
 
     fn start(self) -> Self::Future;
+
+    /// A future that starts the task at its first poll.
+    fn lazy(self) -> Lazy<Kind, Self, Self::Future> {
+        Lazy::Unstarted { factory: Some(self), kind: PhantomData }
+    }
 }
 
 /// A task that can be started more than once.
@@ -41,6 +44,10 @@ impl<F: Future> Task<IsFuture> for F {
     #[inline]
     fn start(self) -> F {
         self
+    }
+
+    fn lazy(self) -> Lazy<IsFuture, F, F> {
+        Lazy::Started { future: self }
     }
 }
 
@@ -147,8 +154,6 @@ where
 {
     type Future = F;
     type Output = Result<V, E>;
-
-    const MAY_BE_ERROR: bool = true;
 
     fn take_error(task: &mut Option<Self>) -> Option<Result<V, E>> {
         task.take_if(|task| task.0.is_err())?.0.err().map(Err)

@@ -111,9 +111,9 @@ pub trait HasOneThrottle {}
 
 #[cfg(feature = "std")]
 #[diagnostic::do_not_recommend]
-impl HasOneThrottle for () {}
+impl HasOneThrottle for No {}
 
-/// `through` asks this of the flag `Rated`, and a rate asks it of the chain's `Turn`.
+/// `through` asks this of the flag `Rated`, and a rate asks it of `Throttled`.
 #[diagnostic::on_unimplemented(
     message = "a batch that goes through a throttle can't have rates or `.adaptive` of its own",
     label = "give the rates to the throttle, with `throttle.set_rates(..)` or `throttle.set_cost_rates(..)`",
@@ -123,9 +123,6 @@ pub trait RatesOrThrottle {}
 
 #[diagnostic::do_not_recommend]
 impl RatesOrThrottle for No {}
-
-#[diagnostic::do_not_recommend]
-impl RatesOrThrottle for () {}
 
 /// A stop makes a task that never started `Cancelled`. So a stop option asks this of the flag
 /// `Paced`, and a pacing option asks it of `Stops`.

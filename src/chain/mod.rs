@@ -20,11 +20,11 @@ pub(crate) mod with;
 pub(crate) use parts::{Like, NoOptions, Parts};
 pub(crate) use setup::{Settings, Setup, SetupOf};
 
-use crate::hooks::signals::Signals;
-use crate::hooks::{measures::Measure, observers::Observer, permits::Permits, rules::Rule};
+use crate::hooks::{Hooks, Permits};
 use crate::input::Input;
 use crate::launch::{Keeps, Launch};
 use crate::outputs::Output;
+use crate::task::Task;
 use crate::timer::Timer;
 
 /// A value and an error as the caller gets them: with the item, if that was asked for.
@@ -32,18 +32,19 @@ pub(crate) type OkOf<P> = <<P as Parts>::Launch as Keeps>::Ok<<P as Parts>::Valu
 pub(crate) type ErrOf<P> = <<P as Parts>::Launch as Keeps>::Err<<P as Parts>::Error>;
 pub(crate) type ResultOf<P> = Result<<P as Parts>::Value, <P as Parts>::Error>;
 
+/// How a chain starts its tasks once it has retries.
+pub(crate) type Repeating<P> = <<P as Parts>::Launch as Keeps>::Retrying;
+
 /// Parts that fit together.
 pub trait Chain:
     Parts<
         Input: Input<Task = <Self as Parts>::Task>,
-        Launch: Launch<<Self as Parts>::Task, <Self as Parts>::Attempt>,
+        Task: Task<<Self as Parts>::Kind, Future = <Self as Parts>::Attempt>,
+        Launch: Launch<<Self as Parts>::Kind, <Self as Parts>::Task, <Self as Parts>::Attempt>,
         Attempt: Future<Output = RawOf<Self>>,
         Timer: Timer<<Self as Parts>::Sleep>,
         Sleep: Future,
-        Rules: Rule<<Self as Parts>::Error>,
-        Observers: Observer<<Self as Parts>::Error>,
-        Signals: Signals,
-        Measures: Measure<<Self as Parts>::Task>,
+        Hooks: Hooks<<Self as Parts>::Task, <Self as Parts>::Error>,
         Permits: Permits<<Self as Parts>::Permit>,
     >
 {
@@ -54,14 +55,12 @@ type RawOf<P> = <<P as Parts>::Output as Output>::Raw<<P as Parts>::Value, <P as
 impl<P: Parts> Chain for P
 where
     P::Input: Input<Task = P::Task>,
-    P::Launch: Launch<P::Task, P::Attempt>,
+    P::Task: Task<P::Kind, Future = P::Attempt>,
+    P::Launch: Launch<P::Kind, P::Task, P::Attempt>,
     P::Attempt: Future<Output = RawOf<P>>,
     P::Timer: Timer<P::Sleep>,
     P::Sleep: Future,
-    P::Rules: Rule<P::Error>,
-    P::Observers: Observer<P::Error>,
-    P::Signals: Signals,
-    P::Measures: Measure<P::Task>,
+    P::Hooks: Hooks<P::Task, P::Error>,
     P::Permits: Permits<P::Permit>,
 {
 }

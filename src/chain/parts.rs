@@ -2,7 +2,6 @@
 
 use super::Chain;
 use crate::flag::{Flag, No};
-use crate::hooks::turns::Turn;
 use crate::launch::{Keeps, Once};
 use crate::outputs::Output;
 use crate::timer::{DefaultSleep, DefaultTimer};
@@ -43,7 +42,8 @@ macro_rules! parts {
 parts! { $
     Input = I;
     Task = T;
-    Launch: Keeps = Once<K>;
+    Kind = K;
+    Launch: Keeps = Once;
     Attempt = F;
     Value = V;
     Error = E;
@@ -51,14 +51,9 @@ parts! { $
 
     Timer = DefaultTimer;
     Sleep = DefaultSleep;
-    Rules = ();
-    Observers = ();
-    Signals = ();
-    Measures = ();
+    Hooks = ();
     Permits = ();
     Permit = ();
-    /// What a task has to do with a throttle.
-    Turn: Turn = ();
 
     /// `retries` has been called.
     Retries: Flag = No;
@@ -77,7 +72,9 @@ parts! { $
     /// There is a stop option.
     Stops: Flag = No;
     /// There is a stop option or a cancel.
-    Halts: Flag = No;
+    Ends: Flag = No;
+    /// `through` or `through_by` has been called.
+    Throttled: Flag = No;
 }
 
 impl<P: Chain> Like<P> for P {}

@@ -3,7 +3,8 @@
 use super::Parts;
 use super::misuse::Sortable;
 use crate::flag::Yes;
-use crate::hooks::{measures, observers, permits, rules, signals};
+use crate::hooks::Acquire;
+use crate::hooks::entries::*;
 use crate::input::ByPriority;
 use crate::launch::{AgainWithItem, Keeps};
 use crate::retry_policy::SharedRules;
@@ -30,31 +31,37 @@ changes! {
     Retries<P> { Launch = <P::Launch as Keeps>::Retrying; Retries = Yes; }
     RetryWith<P> {
         Launch = <P::Launch as Keeps>::Retrying;
-        Rules = (P::Rules, SharedRules<P::Error>);
+        Hooks = (P::Hooks, SharedRules<P::Error>);
         Retries = Yes;
         Timed = Yes;
     }
     Backoff<P> { Timed = Yes; }
-    RetryIf<P, F> { Rules = (P::Rules, rules::AllowsRetry<F>); }
-    RetryAfter<P, F> { Rules = (P::Rules, rules::Delay<F>); Timed = Yes; }
-    OnRetry<P, F> { Observers = (P::Observers, observers::OfRetries<F>); }
+    RetryIf<P, F> { Hooks = (P::Hooks, AllowsRetry<F>); }
+    RetryAfter<P, F> { Hooks = (P::Hooks, Delay<F>); Timed = Yes; }
+    OnRetry<P, F> { Hooks = (P::Hooks, OfRetries<F>); }
 
-    WaitOut<P, F> { Rules = (P::Rules, rules::IsBusy<F>); Timed = Yes; Paced = Yes; }
-    Adaptive<P, F> { Rules = (P::Rules, rules::IsOverload<F>); Limited = Yes; Rated = Yes; }
+    WaitOut<P, F> {
+        Launch = <P::Launch as Keeps>::Retrying;
+        Hooks = (P::Hooks, IsBusy<F>);
+        Retries = Yes;
+        Timed = Yes;
+        Paced = Yes;
+    }
+    Adaptive<P, F> { Hooks = (P::Hooks, IsOverload<F>); Limited = Yes; Rated = Yes; }
 
     #[cfg(feature = "std")]
-    Through<P, M> { Measures = (P::Measures, M); Turn = crate::hooks::through::Through; Paced = Yes; }
+    Through<P, M> { Hooks = (P::Hooks, M); Throttled = Yes; Paced = Yes; }
 
     RateLimit<P> { Timed = Yes; Paced = Yes; Limited = Yes; Rated = Yes; }
     RateLimitBy<P, F> {
-        Measures = (P::Measures, measures::Cost<F>);
+        Hooks = (P::Hooks, Cost<F>);
         Timed = Yes;
         Paced = Yes;
         Limited = Yes;
         Rated = Yes;
     }
     LimitPerKey<P, F, K> {
-        Measures = (P::Measures, measures::Keys<F, K>);
+        Hooks = (P::Hooks, Keys<F, K>);
         Paced = Yes;
         Limited = Yes;
         Keyed = Yes;
@@ -62,7 +69,7 @@ changes! {
     RateLimitPerKey<P> { Timed = Yes; Rated = Yes; }
     Backlog<P> { Paced = Yes; Limited = Yes; }
     WithPermit<P, A, F, G> {
-        Permits = (P::Permits, permits::Acquire<P::Permit, A, F>);
+        Permits = (P::Permits, Acquire<P::Permit, A, F>);
         Permit = (P::Permit, G);
         Paced = Yes;
         Limited = Yes;
@@ -71,14 +78,14 @@ changes! {
     Timeout<P> { Timed = Yes; Timeouts = Yes; }
     WithTimer<P, F, S> { Timer = SleepFn<F>; Sleep = S; }
     #[cfg(feature = "std")]
-    CatchPanics<P> { Rules = (P::Rules, rules::PanicsAreErrors); }
+    CatchPanics<P> { Hooks = (P::Hooks, PanicsAreErrors); }
 
-    CancelOn<P, F> { Signals = (P::Signals, signals::Signal<F>); Halts = Yes; }
-    StopOn<P, F> { Signals = (P::Signals, signals::Signal<F>); Stops = Yes; Halts = Yes; }
-    StopAfterFailures<P> { Stops = Yes; Halts = Yes; }
+    CancelOn<P, F> { Hooks = (P::Hooks, Signal<F>); Ends = Yes; }
+    StopOn<P, F> { Hooks = (P::Hooks, Signal<F>); Stops = Yes; Ends = Yes; }
+    StopAfterFailures<P> { Stops = Yes; Ends = Yes; }
 
-    WithItems<P, I, J> { Launch = AgainWithItem<<P::Launch as Keeps>::Kind, I, J>; }
-    OnProgress<P, F> { Observers = (P::Observers, observers::OfProgress<F>); }
+    WithItems<P, I, J> { Launch = AgainWithItem<I, J>; }
+    OnProgress<P, F> { Hooks = (P::Hooks, OfProgress<F>); }
     PriorityBy<P, F> where (P::Input: Sortable) {
         Input = ByPriority<<P::Input as Sortable>::Iter, P::Task, F>;
     }

@@ -1,19 +1,20 @@
 //! The life of a batch: set up, running, ended.
 
-use super::Engine;
+use super::Driver;
 use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
 use crate::outputs::Store;
+use alloc::boxed::Box;
 use core::fmt;
 use core::mem::{self, ManuallyDrop};
 
 pub(crate) enum Life<P: Parts, S> {
     Unpolled(SetupOf<P>),
-    Running(Owned<Engine<P, S>>),
+    Running(Owned<Box<Driver<P, S>>>),
     /// It has completed or panicked.
     Ended,
 }
 
-/// Drops its value through a pointer. Otherwise the engine's destructor would be compiled for every
+/// Drops its value through a pointer. Otherwise the driver's destructor would be compiled for every
 /// step of a chain, and not only for the last.
 pub(crate) struct Owned<T> {
     value: ManuallyDrop<Option<T>>,
@@ -27,13 +28,13 @@ impl<T> Drop for Owned<T> {
 }
 
 impl<P: Parts, S> Life<P, S> {
-    pub(crate) fn engine(&self) -> Option<&Engine<P, S>> {
-        if let Self::Running(engine) = self { engine.value.as_ref() } else { None }
+    pub(crate) fn driver(&self) -> Option<&Driver<P, S>> {
+        if let Self::Running(driver) = self { driver.value.as_deref() } else { None }
     }
 
     #[inline]
-    pub(crate) fn engine_mut(&mut self) -> Option<&mut Engine<P, S>> {
-        if let Self::Running(engine) = self { engine.value.as_mut() } else { None }
+    pub(crate) fn driver_mut(&mut self) -> Option<&mut Driver<P, S>> {
+        if let Self::Running(driver) = self { driver.value.as_deref_mut() } else { None }
     }
 }
 
@@ -43,7 +44,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Life<P, S> {
     pub(crate) fn poll<R>(
         &mut self,
         results: impl FnOnce() -> S,
-        poll: impl FnOnce(&mut Engine<P, S>) -> R,
+        poll: impl FnOnce(&mut Driver<P, S>) -> R,
     ) -> Option<R> {
         struct End<'a, P: Parts, S>(&'a mut Life<P, S>);
 
@@ -57,7 +58,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Life<P, S> {
             self.begin(results());
         }
         let on_panic = End(self);
-        let polled = on_panic.0.engine_mut().map(poll);
+        let polled = on_panic.0.driver_mut().map(poll);
         mem::forget(on_panic);
         polled
     }
@@ -65,8 +66,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Life<P, S> {
     #[inline(never)]
     fn begin(&mut self, results: S) {
         if let Self::Unpolled(setup) = mem::replace(self, Self::Ended) {
-            let value = ManuallyDrop::new(Some(Engine::new(setup, results)));
-            *self = Self::Running(Owned { value, drop: |engine| *engine = None });
+            let value = ManuallyDrop::new(Some(Box::new(Driver::new(setup, results))));
+            *self = Self::Running(Owned { value, drop: |driver| *driver = None });
         }
     }
 }
@@ -81,25 +82,14 @@ impl<P: Parts, S> Life<P, S> {
 
 impl<P: Parts, S> fmt::Debug for Life<P, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        #[derive(Clone, Copy)]
-        struct Tasks(usize, usize, usize);
-
-        impl fmt::Debug for Tasks {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct("Tasks")
-                    .field("limit", &self.0)
-                    .field("taken", &self.1)
-                    .field("unsettled", &self.2)
-                    .finish_non_exhaustive()
+        let counts = match (self, self.driver()) {
+            (Self::Unpolled(setup), _) => (setup.settings.limit, 0, 0),
+            (_, Some(Driver { tasks, .. })) => {
+                (tasks.settings.limit, tasks.input.taken, tasks.input.unsettled)
             }
-        }
-
-        let tasks = match (self, self.engine().map(Engine::tasks)) {
-            (Self::Unpolled(setup), _) => Some(Tasks(setup.settings.limit, 0, 0)),
-            (_, tasks) => {
-                tasks.map(|it| &it.intake).map(|it| Tasks(it.limit, it.taken, it.unsettled))
-            }
+            (_, None) => return f.write_str("None"),
         };
-        tasks.fmt(f)
+        let (limit, taken, unsettled) = counts;
+        write!(f, "Some(Tasks {{ limit: {limit}, taken: {taken}, unsettled: {unsettled}, .. }})")
     }
 }

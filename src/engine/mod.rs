@@ -1,85 +1,84 @@
-//! The one poll loop: input → waiting tasks → slots → results.
+//! The one poll loop.
 //!
-//! To follow a task, read [`Engine::advance`], then `admit` in [`gate`], `run` in [`run`], and
-//! `failed` in [`retry`]. Whatever a chain doesn't use stands behind a flag of its type.
+//! ```text
+//! input -> admission -> running jobs -> outcome -> result, or backoff, or admission again
+//! ```
+//!
+//! Two files follow a task from input to result. This one has the loop, and says who starts next.
+//! [`attempts`] starts an attempt, and decides what follows it.
+//!
+//! | Part | Job |
+//! | --- | --- |
+//! | [`task`], [`job`] | a task's own state, and what it waits for |
+//! | [`running`] | the `FuturesUnordered` that owns and polls the jobs |
+//! | [`queue`] | the tasks that wait for [`admission`](crate::admission), in a paced batch |
+//! | [`timeouts`], [`shutdown`] | what ends a job early |
+//! | [`budget`] | how much one poll does |
 
+mod attempts;
 mod budget;
-mod deadlines;
-mod gate;
-mod halt;
-mod intake;
+mod input;
+mod job;
 mod life;
-#[cfg(feature = "std")]
+mod nesting;
 mod panics;
-mod peak;
-mod retry;
-mod run;
-mod tally;
+mod queue;
+mod running;
+mod shutdown;
+mod sleep;
 mod task;
-mod tasks;
 mod timeouts;
-mod timers;
 mod trace;
 
 pub(crate) use life::Life;
-pub(crate) use tasks::Tasks;
 
-use crate::chain::{Chain, ErrOf, OkOf, Parts, SetupOf};
-use crate::flag::Flag;
-use crate::hooks::measures::Measure;
+use crate::admission::Next;
+use crate::chain::{Chain, ErrOf, OkOf, Parts, Settings, SetupOf};
+use crate::error::Interrupted;
+use crate::flag::{Flag, IfOn};
+use crate::hooks::{Hooks, Permits, Progress, Shutdown};
 use crate::input::Input;
-use crate::outputs::Store;
-use crate::slots::{OpenSlots, Slots, Wiring};
+use crate::outputs::{Output, Store};
+use crate::task::Task as _;
 use crate::timer::Timer;
-use alloc::boxed::Box;
-use budget::Nesting;
-use core::pin::Pin;
-use core::task::{Context, Waker};
-use peak::Peak;
-use pin_project_lite::pin_project;
-use run::Left;
-use task::{Phase, Seat};
+use budget::Budget;
+use core::task::{Context, Poll, Waker};
+use input::CountedInput;
+use job::Stage;
+use nesting::Nesting;
+use queue::{HasQueue, Queue};
+use running::{Event, Handled, Running};
+use shutdown::ShutdownState;
 
 /// A batch from its first poll on. Its results go to `S`.
-pub(crate) struct Engine<P: Parts, S>(Pin<Box<State<P, S>>>);
-
-pin_project! {
-    struct State<P: Parts, S> {
-        #[pin]
-        slots: Slots<P::Attempt, Seat<P>>,
-        tasks: Tasks<P, S>,
-        peak_of_tasks: Peak,
-        peak_of_results: Peak,
-    }
+pub(crate) struct Driver<P: Parts, S> {
+    running: Running<P>,
+    pub(crate) tasks: Tasks<P, S>,
 }
 
-/// The engine in one poll of the batch.
-struct Round<'a, P: Parts, S> {
-    slots: OpenSlots<'a, P::Attempt, Seat<P>>,
-    tasks: &'a mut Tasks<P, S>,
-    waker: &'a Waker,
+/// All of the driver but its jobs, so that it can be borrowed beside one of them.
+pub(crate) struct Tasks<P: Parts, S> {
+    queue: IfOn<HasQueue<P>, Queue<P>>,
+    pub(crate) input: CountedInput<P::Input>,
+    pub(crate) results: S,
+    hooks: P::Hooks,
+    timer: P::Timer,
+    settings: Settings,
+    progress: Progress,
+    shutdown: IfOn<P::Ends, ShutdownState>,
+    budget: Budget,
+    to_error: Option<fn(Interrupted) -> P::Error>,
 }
 
-impl<P: Parts, S> Engine<P, S> {
-    #[inline]
-    pub(crate) fn tasks(&self) -> &Tasks<P, S> {
-        &self.0.tasks
-    }
-
-    #[inline]
-    pub(crate) fn tasks_mut(&mut self) -> &mut Tasks<P, S> {
-        self.0.as_mut().project().tasks
-    }
-
-    #[inline]
-    fn round<'a>(&'a mut self, waker: &'a Waker) -> Round<'a, P, S> {
-        let state = self.0.as_mut().project();
-        Round { slots: state.slots.project(), tasks: state.tasks, waker }
-    }
+/// Who starts next.
+enum Admitted<Permit> {
+    /// The task with this index, which has just been taken from the input.
+    New(usize),
+    /// The task in the queue that has this ticket.
+    Queued(usize, Permit),
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
-    #[inline]
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     fn new(mut setup: SetupOf<P>, mut results: S) -> Self {
         if P::Timed::ON {
             P::Timer::prepare();
@@ -88,179 +87,230 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Engine<P, S> {
         let (at_least, at_most) = setup.input.size_hint();
         results.begin(at_least);
         let total = at_most.filter(|&at_most| at_most == at_least);
-        let wiring = Wiring::of_attempts(setup.settings.limit, at_most);
-        Self(Box::pin(State {
-            slots: Slots::new(wiring),
-            tasks: Tasks::new(setup, results, total, wiring),
-            peak_of_tasks: Peak::default(),
-            peak_of_results: Peak::default(),
-        }))
+        let settings = setup.settings;
+        Self {
+            running: Running::new(settings.limit, S::IS_STREAM, settings.has_timeouts()),
+            tasks: Tasks {
+                queue: IfOn::new(|| Queue::new(&settings, setup.permits)),
+                input: CountedInput::new(setup.input, settings.limit_with_backlog()),
+                results,
+                hooks: setup.hooks,
+                timer: setup.timer,
+                progress: Progress { index: 0, attempts: 0, done: 0, failed: 0, total },
+                shutdown: IfOn::new(|| ShutdownState::new(&settings)),
+                settings,
+                budget: Budget::new(),
+                to_error: setup.to_error,
+            },
+        }
     }
 
-    /// Runs rounds until nothing is left to do, the budget is spent, or the results are `enough`.
-    /// Without `look`, woken attempts are left for later, and one round must be enough.
+    /// Polls jobs and starts tasks until nothing is left to do, the budget is spent, or the results
+    /// are `enough`. Unless `jobs_first`, woken jobs are polled only if starting tasks isn't enough.
     #[inline]
-    pub(crate) fn advance(&mut self, cx: &Context<'_>, look: bool, enough: impl Fn(&S) -> bool) {
-        let mut round = self.round(cx.waker());
-        let _nesting = round.begin_poll();
+    pub(crate) fn poll(&mut self, waker: &Waker, jobs_first: bool, enough: impl Fn(&S) -> bool) {
+        let _nesting = self.begin_poll(waker);
+        if jobs_first {
+            self.poll_jobs(waker);
+        }
         loop {
-            if P::Timed::ON {
-                round.end_sleeps();
-            }
-            if P::Timeouts::ON {
-                round.time_out(false);
-            }
-            if look && round.slots.groups.occupied() > 0 {
-                round.poll_woken();
-            }
-            round.fill();
-
-            let tasks = &round.tasks;
-            let ends = enough(&tasks.results) || tasks.is_finished();
-            if ends || !tasks.budget.allows_another_round() || !round.has_work() {
+            self.start_tasks(waker);
+            let tasks = &self.tasks;
+            if enough(&tasks.results) || tasks.is_finished() || tasks.budget.must_yield() {
                 break;
             }
-            round.tasks.budget.spend();
+            self.running.put_back();
+            if !self.poll_jobs(waker) {
+                break;
+            }
         }
-        round.tasks.budget.end_poll();
+        self.tasks.budget.end_poll();
     }
 
-    /// For a caller that has something of its own to poll before it calls `advance`.
-    pub(crate) fn time_out(&mut self, cx: &Context<'_>) {
-        if P::Timeouts::ON && !self.tasks().is_finished() {
-            self.round(cx.waker()).begin_poll();
+    /// What comes before the set is polled: the signals, and what the last poll had to put off.
+    #[inline]
+    fn begin_poll(&mut self, waker: &Waker) -> Nesting {
+        let nesting = self.tasks.budget.begin_poll();
+        self.tasks.input.begin_poll();
+        self.running.begin_poll();
+        self.obey_shutdown(waker);
+        self.handle_events(waker);
+        nesting
+    }
+
+    /// Has the set poll the woken jobs of one group. Says whether there were any.
+    #[inline]
+    fn poll_jobs(&mut self, waker: &Waker) -> bool {
+        let mut any = false;
+        while !self.tasks.is_aborted() && self.tasks.budget.may_poll_jobs() {
+            let Some(polls) = self.running.poll_next(waker) else { break };
+            self.tasks.budget.count_polls(polls);
+            self.handle_events(waker);
+            any = true;
+            // With a queue, any outcome may change who starts next, so all groups come first.
+            if self.tasks.queue.get().is_none() {
+                break;
+            }
         }
-        self.tasks_mut().budget.spend();
+        any
     }
 
     #[inline]
+    fn handle_events(&mut self, waker: &Waker) {
+        let tasks = &mut self.tasks;
+        self.running.for_each_event(waker, |slot, event| match event {
+            _ if tasks.results.is_decided() => Handled::NotYet,
+            Event::Finished(outcome) => {
+                tasks.run(slot, Poll::Ready(outcome), waker);
+                Handled::Yes
+            }
+            Event::TimerWoke(wake) => tasks.timer_woke(slot, wake, waker),
+        });
+    }
+
+    /// Starts tasks for as long as any may start.
+    #[inline]
+    fn start_tasks(&mut self, waker: &Waker) {
+        let mut work = None;
+        while let Some(admitted) = self.tasks.admit(&mut work, waker) {
+            let tasks = &mut self.tasks;
+            self.running.push(waker, |slot| tasks.start(slot, admitted, &mut work, waker));
+            if tasks.queue.get().is_some_and(|queue| queue.admission.is_refill_overdue()) {
+                self.start_sleeps(waker);
+            }
+        }
+        self.obey_shutdown(waker);
+        self.start_sleeps(waker);
+    }
+
+    /// Admission has no timer, so its sleeps run as jobs.
+    #[inline]
+    fn start_sleeps(&mut self, waker: &Waker) {
+        let Tasks { queue, hooks, timer, budget, .. } = &mut self.tasks;
+        let Some(Queue { admission, .. }) = queue.get() else { return };
+        for (length, alarm) in admission.sleeps_to_start(&mut |key| hooks.forget_key(key)) {
+            budget.spend();
+            self.running.push(waker, |slot| {
+                slot.job.sleep.start(length, timer);
+                slot.wait_in(Stage::Sleep(alarm));
+            });
+        }
+    }
+
+    /// For a stream: whether the consumer is off with a result, and so polls nothing.
+    pub(crate) fn set_consumer_away(&mut self) {
+        self.running.set_consumer_away();
+    }
+
+    /// Whether the driver must return `Pending` before it does anything more.
+    #[inline]
     pub(crate) fn must_yield(&self) -> bool {
-        self.tasks().budget.is_spent()
+        self.tasks.budget.must_yield()
+    }
+
+    /// Whether an attempt is past its deadline, and the next poll is to decide its outcome.
+    #[inline]
+    pub(crate) fn has_late_attempt(&self) -> bool {
+        self.tasks.budget.wants_a_fresh_poll()
+    }
+
+    /// For a consumer that is about to poll a future of its own, which counts against the budget.
+    pub(crate) fn decide_late_attempts(&mut self, waker: &Waker) {
+        if !self.tasks.is_finished() {
+            self.begin_poll(waker);
+        }
+        self.tasks.budget.spend();
     }
 
     /// To be called before returning `Pending`. If work was put off, it asks for another poll.
-    ///
-    /// `unyielded` counts the tasks that a stream has taken and not yet yielded.
-    pub(crate) fn suspend(&mut self, cx: &Context<'_>, unyielded: Option<usize>) {
-        let state = self.0.as_mut().project();
-        let tasks = state.tasks;
-        let mut poll_again = tasks.budget.renew();
-        let sleeps = tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups());
-        let sleeps = sleeps.map_or(0, |groups| groups.occupied());
-        // While the input has more, a stream's results and a busy batch's free slots soon become tasks.
-        let load = match (tasks.intake.is_open(), unyielded) {
-            (true, Some(unyielded)) => unyielded + sleeps,
-            (true, None) if poll_again => state.peak_of_tasks.get().max(tasks.intake.unsettled),
-            _ => tasks.intake.unsettled + sleeps,
-        };
-        // Results come and go with each burst, while keys and their sleeps may linger by the thousand.
-        if let Some(peak) = state.peak_of_results.fall_to(unyielded.unwrap_or(0)) {
-            tasks.results.trim(peak);
-        }
-        if let Some(peak) = state.peak_of_tasks.fall_to(load) {
-            tasks.results.trim(peak);
-            self.round(cx.waker()).trim();
-            poll_again = true;
-        }
-        if poll_again {
-            cx.waker().wake_by_ref();
+    pub(crate) fn suspend(&mut self, waker: &Waker) {
+        if self.tasks.budget.renew() {
+            waker.wake_by_ref();
         }
     }
 }
 
-impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Round<'_, P, S> {
-    /// What comes before any task is polled.
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Says who starts next, if anyone may. A task that skips the queue is left in `work`.
     #[inline]
-    fn begin_poll(&mut self) -> Nesting {
-        let resumed = self.tasks.budget.resumed;
-        let nesting = self.tasks.budget.begin_poll();
-        self.tasks.intake.begin_poll();
-        self.slots.groups.begin_poll();
-        if let Some(groups) = self.tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups()) {
-            groups.begin_poll();
-        }
-        if P::Halts::ON {
-            self.obey_halt();
-        }
-        if P::Timeouts::ON && resumed {
-            self.time_out(true);
-        }
-        nesting
-    }
-
-    /// A slot whose task settles takes the next one in place.
-    #[inline]
-    fn poll_woken(&mut self) {
-        let Self { slots, tasks, waker } = self;
-        slots.groups.look(waker);
-        while !tasks.is_aborted() && tasks.budget.may_serve() {
-            let Some(number) = slots.groups.next_woken() else { return };
-            tasks.budget.serve();
-            // The waker of an attempt that has ended may still be woken.
-            let Some(mut slot) = slots.get(number, waker) else { continue };
-            if matches!(slot.tag.phase, Phase::Gone) {
-                continue;
+    fn admit(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Option<Admitted<P::Permit>> {
+        loop {
+            self.time_out_queued(waker);
+            let can_take = self.can_take();
+            let free = self.settings.limit.saturating_sub(self.results.slots_held());
+            if self.queue.get().is_none() && !can_take
+                || self.budget.is_spent()
+                || self.results.is_decided()
+                || self.poll_shutdown(waker) != Shutdown::No
+            {
+                return None;
             }
-            match tasks.resume(&mut slot, waker) {
-                Left::Vacant => slots.groups.vacate(number),
-                Left::Waiting => {}
-                Left::StandingAside => return slots.groups.wake(number),
-            }
-        }
-    }
-
-    /// Starts tasks in vacant slots, for as long as anyone may start, and ends the round.
-    #[inline]
-    fn fill(&mut self) {
-        let Self { slots, tasks, waker } = self;
-        let mut work = None;
-        while let Some(admitted) = tasks.admit(&mut work, waker) {
-            let mut slot = slots.vacant(waker);
-            tasks.seat(&mut slot, admitted, &mut work, waker);
-            let (left, number) = (tasks.run(&mut slot, None, &mut work, waker), slot.number);
-            if left == Left::Vacant {
-                break;
-            }
-            slots.groups.occupy(number);
-            if left == Left::StandingAside {
-                slots.groups.wake(number);
-            }
-        }
-        if P::Halts::ON {
-            self.obey_halt();
-        }
-        let Self { tasks, waker, .. } = self;
-        if P::Timeouts::ON {
-            tasks.timeouts.begin_sleeps(&mut tasks.timers.with(waker));
-        }
-        if Tasks::<P, S>::GATED {
-            tasks.close_gate(waker);
+            let Some(queue) = self.queue.get() else {
+                let Some(index) = self.take(work, waker) else { continue };
+                return Some(Admitted::New(index));
+            };
+            let ticket = match queue.admission.next(free, can_take) {
+                Next::Start(ticket) => ticket,
+                Next::Take => {
+                    let Some(index) = self.take(work, waker) else { continue };
+                    let ticket = self.enqueue_new(index, work);
+                    // Under `adaptive` alone, a task is taken only when it can start.
+                    if P::Paced::ON {
+                        continue;
+                    }
+                    ticket
+                }
+                Next::Nobody => {
+                    queue.permits.give_up();
+                    return None;
+                }
+            };
+            // Each poll asks anew, so the permit goes to the task that is first by then.
+            return match self.queue.get()?.permits.poll_permit(&mut Context::from_waker(waker)) {
+                Poll::Ready(permit) => Some(Admitted::Queued(ticket, permit)),
+                Poll::Pending => None,
+            };
         }
     }
 
-    /// Whether a slot or a sleep is still to be polled. If not, the next wake reaches the batch.
+    /// Puts the input's next task in `work`, and gives its index. An error of the input settles.
     #[inline]
-    fn has_work(&mut self) -> bool {
-        let sleeps = self.tasks.timers.sleeps.get().and_then(|sleeps| sleeps.groups());
-        sleeps.is_some_and(|groups| groups.has_work(self.waker))
-            || self.slots.groups.has_work(self.waker)
+    fn take(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Option<usize> {
+        let index = self.input.take(work, waker)?;
+        let Some(error) = P::Task::take_error(work) else { return Some(index) };
+        self.budget.spend();
+        self.deliver(index, 0, None, P::Output::to_result(error), false);
+        None
     }
 
-    #[cold]
-    fn trim(&mut self) {
-        self.slots.trim();
-        let tasks = &mut self.tasks;
-        if P::Timed::ON {
-            tasks.timers.sleeps.trim();
-        }
-        if P::Timeouts::ON {
-            tasks.timeouts.attempt.trim();
-            tasks.timeouts.task.trim();
-        }
-        if Tasks::<P, S>::GATED {
-            tasks.gate.tasks.trim();
-            tasks.gate.limits.trim();
-            tasks.measures.trim();
-        }
+    #[inline]
+    fn can_take(&self) -> bool {
+        self.input.can_take() && self.results.has_room(self.input.taken)
+    }
+
+    /// Whether the last task has been taken.
+    #[inline]
+    fn is_closed(&self) -> bool {
+        self.input.has_ended() || self.is_shut_down()
+    }
+
+    /// Whether the running attempts are about to be dropped, and must not be polled again.
+    #[inline]
+    fn is_aborted(&self) -> bool {
+        self.shutdown() == Shutdown::Cancel || self.results.is_decided()
+    }
+
+    #[inline]
+    pub(crate) fn is_finished(&self) -> bool {
+        self.results.is_decided() || (self.is_closed() && self.input.unsettled == 0)
+    }
+
+    /// How many tasks are still to be taken.
+    pub(crate) fn size_hint(&self) -> (usize, Option<usize>) {
+        if self.is_closed() { (0, Some(0)) } else { self.input.source.size_hint() }
+    }
+
+    fn error_for(&self, why: Interrupted) -> P::Error {
+        self.to_error.expect("an option that interrupts supplies the conversion")(why)
     }
 }

@@ -1,86 +1,159 @@
-//! What is kept of a task from when it is taken until it settles.
+//! What is kept of a task from when it is taken until it settles. It moves with the task.
 
-use super::trace;
-use crate::chain::Parts;
+use super::job::{Outcome, OutcomeOf};
+use super::panics;
+use super::sleep::Sleep;
+use crate::admission::Ending;
+use crate::chain::{Chain, Parts, Settings};
 use crate::flag::{Flag, IfOn, Yes};
 use crate::launch::Keeps;
-use crate::limits::SleepId;
-use crate::slots::Slot;
+use crate::limiter::Verdict;
+use crate::timer::Timer;
+use core::task::{Poll, Waker};
+use core::time::Duration;
+#[cfg(feature = "std")]
+use {
+    crate::error::Interrupted,
+    crate::hooks::Hooks,
+    crate::throttle::{self, Caller, Origin},
+    core::task::Context,
+};
 
 /// A chain that stores no task beyond the start of its attempt doesn't need it to be `Send`.
-pub(super) type Stores<P> =
-    <<P as Parts>::Paced as Flag>::If<Yes, <<P as Parts>::Launch as Keeps>::KeepsTask>;
+type Stores<P> = <<P as Parts>::Paced as Flag>::If<Yes, <<P as Parts>::Launch as Keeps>::KeepsTask>;
 
-/// It lives in a slot, except while it waits at the [gate](super::gate).
 pub(super) struct Task<P: Parts> {
+    /// Its position in the input.
     pub(super) index: usize,
-    /// What sleeps and deadlines know it by: its number at the gate, or else that of its slot.
-    pub(super) id: usize,
+    /// What admission knows it by, if the batch has a queue.
+    pub(super) ticket: usize,
     pub(super) attempts: u32,
     /// Refusals are not counted here.
     pub(super) retries: u32,
-    /// What the input gave.
+    /// What the input gave: a future, or the factory that makes each attempt.
     pub(super) work: IfOn<Stores<P>, Option<P::Task>>,
     /// Kept only while it may yet be the result, since it may own a connection.
-    pub(super) last_error: IfOn<P::Retries, Option<P::Error>>,
-    pub(super) turn: P::Turn,
+    pub(super) last_error: Option<P::Error>,
+    /// The end of `task_timeout`.
+    deadline: IfOn<P::Timeouts, Sleep<P::Sleep>>,
+    #[cfg(feature = "std")]
+    throttle: IfOn<P::Throttled, Option<Caller>>,
 }
 
-impl<P: Parts> Default for Task<P> {
-    #[inline]
-    fn default() -> Self {
+impl<P: Parts> Task<P> {
+    pub(super) fn blank() -> Self {
         Self {
             index: 0,
-            id: 0,
+            ticket: 0,
             attempts: 0,
             retries: 0,
             work: IfOn::new(|| None),
-            last_error: IfOn::new(|| None),
-            turn: P::Turn::default(),
+            last_error: None,
+            deadline: IfOn::new(Sleep::new),
+            #[cfg(feature = "std")]
+            throttle: IfOn::new(|| None),
         }
     }
-}
 
-#[cfg(feature = "std")]
-impl<P: Parts> Task<P> {
-    /// Drops what is the caller's, one thing at a time.
-    pub(super) fn clear(&mut self) {
-        if let Some(work) = self.work.get() {
-            *work = None;
-        }
-        if let Some(last_error) = self.last_error.get() {
-            *last_error = None;
-        }
-    }
-}
-
-/// Where the task of a slot is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
-    /// It has settled or gone back to the gate, and the slot is free for the next.
-    Gone,
-    /// Its next attempt starts as soon as a throttle, if there is one, gives it a turn. After a stop
-    /// or a cancel it never does, and the [halt](super::halt) settles it.
-    Ready,
-    Running {
-        was_woken: bool,
-    },
-    Backoff(SleepId),
-}
-
-/// What a slot holds beside its attempt.
-pub(super) struct Seat<P: Parts> {
-    pub(super) phase: Phase,
-    pub(super) permit: Option<P::Permit>,
-    pub(super) span: trace::Span,
-    pub(super) task: Task<P>,
-}
-
-impl<P: Parts> Default for Seat<P> {
+    /// Lets go of the timer and the throttle.
     #[inline]
-    fn default() -> Self {
-        Self { phase: Phase::Gone, permit: None, span: trace::Span::none(), task: Task::default() }
+    pub(super) fn end(&mut self) {
+        if let Some(deadline) = self.deadline.get() {
+            deadline.cancel();
+        }
+        #[cfg(feature = "std")]
+        if let Some(throttle) = self.throttle.get() {
+            *throttle = None;
+        }
     }
 }
 
-pub(super) type SlotOf<'a, P> = Slot<'a, <P as Parts>::Attempt, Seat<P>>;
+#[cfg_attr(not(feature = "std"), expect(unused_variables, reason = "there is no throttle"))]
+impl<P: Chain> Task<P> {
+    /// Fills in a blank for the task that has just been taken into `work`.
+    #[inline]
+    pub(super) fn begin(
+        &mut self,
+        index: usize,
+        work: &mut Option<P::Task>,
+        hooks: &mut P::Hooks,
+        settings: &Settings,
+    ) {
+        (self.index, self.attempts, self.retries) = (index, 0, 0);
+        #[cfg(feature = "std")]
+        if let (Some(caller), Some(work)) = (self.throttle.get(), &work) {
+            *caller = hooks.throttle(work).map(|throttle| Caller::new(throttle, settings.patience));
+        }
+        if let Some(stored) = self.work.get() {
+            *stored = work.take();
+        }
+    }
+
+    /// Does nothing if it has started before.
+    #[inline]
+    pub(super) fn start_deadline(
+        &mut self,
+        timeout: Option<Duration>,
+        timer: &mut impl Timer<P::Sleep>,
+    ) {
+        if let (Some(deadline), Some(timeout)) = (self.deadline.get(), timeout) {
+            if !deadline.has_started() {
+                deadline.start(timeout, timer);
+            }
+        }
+    }
+
+    /// If it isn't, `waker` is woken when it is.
+    #[inline]
+    pub(super) fn is_out_of_time(&mut self, waker: &Waker) -> bool {
+        self.deadline.get().is_some_and(|deadline| deadline.has_ended(waker))
+    }
+
+    /// The wait ends when the attempt must start, which is at once without a throttle.
+    #[inline]
+    pub(super) fn poll_throttle(&mut self, waker: &Waker) -> Poll<OutcomeOf<P>> {
+        #[cfg(feature = "std")]
+        if let Some(Some(caller)) = self.throttle.get() {
+            if core::task::ready!(caller.poll_permit(&mut Context::from_waker(waker))).is_err() {
+                return Poll::Ready(Outcome::Interrupted(Interrupted::Unavailable));
+            }
+        }
+        Poll::Ready(Outcome::WaitEnded)
+    }
+
+    /// Gives the throttle's permit back. A refusal gets a verdict.
+    #[inline]
+    pub(super) fn report_to_throttle(&mut self, ending: Ending) -> Option<Verdict> {
+        #[cfg(feature = "std")]
+        if let Some(Some(caller)) = self.throttle.get() {
+            let ending = match ending {
+                Ending::Refused(delay) => return Some(caller.refused(delay, Origin::Poll)),
+                Ending::Answered => throttle::Ending::Answered,
+                Ending::Failed | Ending::Overloaded => throttle::Ending::Failed,
+                Ending::Dropped => throttle::Ending::Dropped,
+            };
+            caller.release(ending, Origin::Poll);
+        }
+        None
+    }
+
+    /// Whether it has a throttle at which its patience may run out.
+    pub(super) fn may_give_up(&mut self) -> bool {
+        #[cfg(feature = "std")]
+        if let Some(Some(caller)) = self.throttle.get() {
+            return caller.may_give_up();
+        }
+        false
+    }
+}
+
+impl<P: Parts> Drop for Task<P> {
+    fn drop(&mut self) {
+        panics::drop_all(&mut || {
+            if let Some(work) = self.work.get() {
+                *work = None;
+            }
+            self.last_error = None;
+        });
+    }
+}

@@ -15,7 +15,11 @@ const SHOWN_CHARS: usize = 100;
 /// let tasks = ["1", "2"].iter().map(|text| async { text.parse::<u8>() });
 /// assert_eq!(smol::block_on(tasks.settle_bounded(2)).aggregate(), Ok(vec![1, 2]));
 /// ```
-pub trait ResultsExt<T, E>: Sealed<T, E> {
+pub trait ResultsExt<T, E> {
+    /// Its type can't be named, so no other crate can implement this trait.
+    #[doc(hidden)]
+    const SEALED: Sealed;
+
     /// Gives all values if every task succeeded. Otherwise it drops them, and gives all errors.
     ///
     /// ```
@@ -26,11 +30,11 @@ pub trait ResultsExt<T, E>: Sealed<T, E> {
     fn aggregate(self) -> Result<Vec<T>, Failures<E>>;
 }
 
-pub trait Sealed<T, E> {}
-
-impl<T, E> Sealed<T, E> for Vec<Result<T, E>> {}
+pub struct Sealed;
 
 impl<T, E> ResultsExt<T, E> for Vec<Result<T, E>> {
+    const SEALED: Sealed = Sealed;
+
     fn aggregate(self) -> Result<Vec<T>, Failures<E>> {
         let tasks = self.len();
         let mut errors = Vec::new();

@@ -1,4 +1,4 @@
-//! Who is told.
+//! What `on_retry` and `on_progress` are told.
 
 use core::time::Duration;
 
@@ -54,47 +54,4 @@ pub struct Progress {
     pub failed: usize,
     /// The number of tasks, if the input stated it exactly at the first poll.
     pub total: Option<usize>,
-}
-
-pub trait Observer<E> {
-    const ANY: bool = true;
-
-    fn retrying(&mut self, _retry: &Retrying<'_, E>) {}
-
-    #[inline]
-    fn settled(&mut self, _progress: Progress) {}
-}
-
-impl<E> Observer<E> for () {
-    const ANY: bool = false;
-}
-
-impl<E, A: Observer<E>, B: Observer<E>> Observer<E> for (A, B) {
-    fn retrying(&mut self, retry: &Retrying<'_, E>) {
-        self.0.retrying(retry);
-        self.1.retrying(retry);
-    }
-
-    #[inline]
-    fn settled(&mut self, progress: Progress) {
-        self.0.settled(progress);
-        self.1.settled(progress);
-    }
-}
-
-pub struct OfRetries<F>(pub(crate) F);
-
-impl<E, F: FnMut(&Retrying<'_, E>)> Observer<E> for OfRetries<F> {
-    fn retrying(&mut self, retry: &Retrying<'_, E>) {
-        self.0(retry);
-    }
-}
-
-pub struct OfProgress<F>(pub(crate) F);
-
-impl<E, F: FnMut(Progress)> Observer<E> for OfProgress<F> {
-    #[inline]
-    fn settled(&mut self, progress: Progress) {
-        self.0(progress);
-    }
 }

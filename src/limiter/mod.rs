@@ -278,6 +278,22 @@ impl Limiter {
         self.traffic.running()
     }
 
+    pub(crate) fn latest_is_running(&self) -> bool {
+        self.traffic.latest_is_running()
+    }
+
+    /// Ends the outage and the server's delay.
+    pub(crate) fn resume(&mut self) {
+        self.breaker = Breaker::default();
+        self.tolerance.reset();
+    }
+
+    /// How far apart attempts start.
+    #[cfg(feature = "tracing")]
+    pub(crate) fn interval(&self) -> Duration {
+        seconds(self.pace.interval())
+    }
+
     pub(crate) fn latency(&self) -> Duration {
         seconds(self.traffic.latency())
     }
@@ -299,12 +315,6 @@ impl Limiter {
     /// Leaves this much time out of the outage, since no probe may be made in it.
     pub(crate) fn extend_patience(&mut self, time: Duration) {
         self.breaker.leave_out(time);
-    }
-
-    /// Ends the outage and the server's delay.
-    pub(crate) fn resume(&mut self) {
-        self.breaker = Breaker::default();
-        self.tolerance.reset();
     }
 }
 

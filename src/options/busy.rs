@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::hooks::rules::{IsBusy, IsOverload};
-use crate::limits::Patience;
 use core::time::Duration;
 
 /// # Spare a busy server
@@ -57,11 +55,11 @@ impl<P: Chain> Batch<P> {
     where
         F: FnMut(&P::Error) -> bool,
         P::Output: Fallible,
-        P::Retries: HasRetries,
+        Repeating<P>: Launch<P::Kind, P::Task, P::Attempt>,
         P::Stops: CanCancel<P::Error>,
     {
-        let mut setup = self.into_paced_setup().with_rule(IsBusy(is_busy));
-        setup.settings.patience = patience.into().map(Patience::new);
+        let mut setup = self.into_paced_setup().with_hook(IsBusy(is_busy));
+        setup.settings.patience = patience.into();
         Batch::<with::WaitOut<P, F>>::new(setup)
     }
 
@@ -90,8 +88,8 @@ impl<P: Chain> Batch<P> {
     where
         F: FnMut(&P::Error) -> bool,
         P::Output: Fallible,
-        P::Turn: RatesOrThrottle,
+        P::Throttled: RatesOrThrottle,
     {
-        Batch::<with::Adaptive<P, F>>::new(self.into_setup().with_rule(IsOverload(is_overload)))
+        Batch::<with::Adaptive<P, F>>::new(self.into_setup().with_hook(IsOverload(is_overload)))
     }
 }

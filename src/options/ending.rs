@@ -1,7 +1,5 @@
 use super::prelude::*;
 use crate::error::Interruptible;
-use crate::hooks::signals::{Halt, Signal};
-use core::num::NonZeroUsize;
 
 /// # End early
 ///
@@ -31,7 +29,7 @@ impl<P: Chain> Batch<P> {
         P::Output: Settles,
         P::Paced: CanCancel<P::Error>,
     {
-        let mut setup = self.into_setup().with_signal(Signal::new(signal, Halt::Stop));
+        let mut setup = self.into_setup().with_hook(Signal::new(signal, Shutdown::Stop));
         P::Paced::supply(&mut setup.to_error);
         Batch::<with::StopOn<P, F>>::new(setup)
     }
@@ -58,7 +56,7 @@ impl<P: Chain> Batch<P> {
         P::Paced: CanCancel<P::Error>,
     {
         let mut setup = self.into_setup();
-        setup.settings.most_failures = NonZeroUsize::new(failures.max(1));
+        setup.settings.most_failures = Some(failures.max(1));
         P::Paced::supply(&mut setup.to_error);
         Batch::<with::StopAfterFailures<P>>::new(setup)
     }
@@ -86,7 +84,7 @@ impl<P: Chain> Batch<P> {
         P::Paced: CanCancel<P::Error>,
     {
         let mut setup = self.into_setup();
-        setup.settings.most_failures_in_a_row = NonZeroUsize::new(failures.max(1));
+        setup.settings.most_failures_in_a_row = Some(failures.max(1));
         P::Paced::supply(&mut setup.to_error);
         Batch::<with::StopAfterFailures<P>>::new(setup)
     }
@@ -115,7 +113,7 @@ impl<P: Chain> Batch<P> {
         P::Output: Fallible,
         P::Error: Interruptible,
     {
-        let setup = self.into_interrupting_setup().with_signal(Signal::new(signal, Halt::Cancel));
+        let setup = self.into_interrupting_setup().with_hook(Signal::new(signal, Shutdown::Cancel));
         Batch::<with::CancelOn<P, F>>::new(setup)
     }
 }

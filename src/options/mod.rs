@@ -19,5 +19,7 @@ mod results;
 mod prelude {
     pub(super) use crate::batch::Batch;
     pub(super) use crate::chain::misuse::*;
-    pub(super) use crate::chain::{Chain, Like, with};
+    pub(super) use crate::chain::{Chain, Like, Repeating, with};
+    pub(super) use crate::hooks::{Acquire, Progress, Retrying, Shutdown, entries::*};
+    pub(super) use crate::launch::Launch;
 }

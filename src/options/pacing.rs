@@ -1,7 +1,5 @@
 use super::prelude::*;
 use crate::chain::SetupOf;
-use crate::hooks::measures::{Cost, Keys};
-use crate::hooks::permits::Acquire;
 use crate::rate::Rate;
 use crate::task::HasItem;
 
@@ -33,7 +31,7 @@ impl<P: Chain> Batch<P> {
     pub fn rate_limit(self, rate: impl Into<Option<Rate>>) -> Batch<impl Like<with::RateLimit<P>>>
     where
         P::Stops: CanCancel<P::Error>,
-        P::Turn: RatesOrThrottle,
+        P::Throttled: RatesOrThrottle,
     {
         let mut setup = self.into_paced_setup();
         setup.settings.pacing().rates.extend(rate.into());
@@ -66,9 +64,9 @@ impl<P: Chain> Batch<P> {
         P::Task: HasItem<Item = I>,
         F: FnMut(&I) -> u32,
         P::Stops: CanCancel<P::Error>,
-        P::Turn: RatesOrThrottle,
+        P::Throttled: RatesOrThrottle,
     {
-        let mut setup = self.into_paced_setup().with_measure(Cost(cost));
+        let mut setup = self.into_paced_setup().with_hook(Cost(cost));
         setup.settings.pacing().weighted_rates.push(rate.into());
         Batch::<with::RateLimitBy<P, F>>::new(setup)
     }
@@ -102,7 +100,7 @@ impl<P: Chain> Batch<P> {
         P::Keyed: HasNoKeys,
         P::Stops: CanCancel<P::Error>,
     {
-        let mut setup = self.into_paced_setup().with_measure(Keys::new(key));
+        let mut setup = self.into_paced_setup().with_hook(Keys::new(key));
         setup.settings.pacing().limit_per_key = Some(limit.max(1));
         Batch::<with::LimitPerKey<P, F, K>>::new(setup)
     }
@@ -126,7 +124,7 @@ impl<P: Chain> Batch<P> {
     ) -> Batch<impl Like<with::RateLimitPerKey<P>>>
     where
         P::Keyed: HasKeys,
-        P::Turn: RatesOrThrottle,
+        P::Throttled: RatesOrThrottle,
     {
         let mut setup = self.into_setup();
         setup.settings.pacing().rates_per_key.extend(rate.into());

@@ -1,7 +1,5 @@
 use super::prelude::*;
-use crate::hooks::observers::{OfProgress, Progress};
 use crate::input::ByPriority;
-use crate::launch::Keeps;
 use crate::outputs::Order;
 use crate::stream::BatchStream;
 use crate::task::{HasItem, Repeatable};
@@ -25,7 +23,7 @@ impl<P: Chain> Batch<P> {
         self,
     ) -> Batch<impl Like<with::WithItems<P, I, <P::Task as HasItem>::WithError>>>
     where
-        P::Task: HasItem<Item = I> + Repeatable<<P::Launch as Keeps>::Kind, P::Attempt>,
+        P::Task: HasItem<Item = I> + Repeatable<P::Kind, P::Attempt>,
         P::Output: Settles,
     {
         Batch::<with::WithItems<P, I, _>>::new(self.into_setup())
@@ -46,7 +44,7 @@ impl<P: Chain> Batch<P> {
     where
         F: FnMut(Progress),
     {
-        Batch::<with::OnProgress<P, F>>::new(self.into_setup().with_observer(OfProgress(callback)))
+        Batch::<with::OnProgress<P, F>>::new(self.into_setup().with_hook(OfProgress(callback)))
     }
 
     /// Starts the tasks with higher keys first, and those with equal keys in input order.

@@ -1,8 +1,5 @@
 use super::prelude::*;
 use crate::backoff::Backoff;
-use crate::hooks::observers::{OfRetries, Retrying};
-use crate::hooks::rules::{AllowsRetry, Delay};
-use crate::launch::CanRetry;
 use crate::retry_budget::RetryBudget;
 use crate::retry_policy::RetryPolicy;
 use core::time::Duration;
@@ -28,7 +25,7 @@ impl<P: Chain> Batch<P> {
     /// ```
     pub fn retries(self, retries: u32) -> Batch<impl Like<with::Retries<P>>>
     where
-        P::Launch: CanRetry<P::Task, P::Attempt>,
+        Repeating<P>: Launch<P::Kind, P::Task, P::Attempt>,
         P::Output: Fallible,
     {
         let mut setup = self.into_setup();
@@ -81,7 +78,7 @@ impl<P: Chain> Batch<P> {
         F: FnMut(&P::Error) -> bool,
         P::Retries: HasRetries,
     {
-        Batch::<with::RetryIf<P, F>>::new(self.into_setup().with_rule(AllowsRetry(predicate)))
+        Batch::<with::RetryIf<P, F>>::new(self.into_setup().with_hook(AllowsRetry(predicate)))
     }
 
     /// Waits as long as the error asks, such as for an HTTP `Retry-After`.
@@ -111,7 +108,7 @@ impl<P: Chain> Batch<P> {
         F: FnMut(&P::Error) -> Option<Duration>,
         P::Retries: HasRetries,
     {
-        Batch::<with::RetryAfter<P, F>>::new(self.into_setup().with_rule(Delay(delay)))
+        Batch::<with::RetryAfter<P, F>>::new(self.into_setup().with_hook(Delay(delay)))
     }
 
     /// Shares one allowance of retries among all tasks, so that a dead server gets no retry storm.
@@ -160,10 +157,10 @@ impl<P: Chain> Batch<P> {
         policy: &RetryPolicy<P::Error>,
     ) -> Batch<impl Like<with::RetryWith<P>> + use<P>>
     where
-        P::Launch: CanRetry<P::Task, P::Attempt>,
+        Repeating<P>: Launch<P::Kind, P::Task, P::Attempt>,
         P::Output: Fallible,
     {
-        let mut setup = self.into_setup().with_rule(policy.rules.clone());
+        let mut setup = self.into_setup().with_hook(policy.rules.clone());
         let settings = &mut setup.settings;
         settings.retries = policy.retries;
         settings.backoff = policy.next_backoff().or(settings.backoff.take());
@@ -185,6 +182,6 @@ impl<P: Chain> Batch<P> {
         F: FnMut(&Retrying<'_, P::Error>),
         P::Retries: HasRetries,
     {
-        Batch::<with::OnRetry<P, F>>::new(self.into_setup().with_observer(OfRetries(callback)))
+        Batch::<with::OnRetry<P, F>>::new(self.into_setup().with_hook(OfRetries(callback)))
     }
 }

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::error::Interruptible;
-use crate::hooks::through::ThrottleOf;
 use crate::task::HasItem;
 use crate::throttle::Throttle;
 
@@ -40,10 +39,10 @@ impl<P: Chain> Batch<P> {
     where
         P::Output: Fallible,
         P::Error: Interruptible,
-        P::Turn: HasOneThrottle,
+        P::Throttled: HasOneThrottle,
         P::Rated: RatesOrThrottle,
     {
-        let setup = self.into_interrupting_setup().with_measure(throttle.clone());
+        let setup = self.into_interrupting_setup().with_hook(throttle.clone());
         Batch::<with::Through<P, Throttle>>::new(setup)
     }
 
@@ -72,10 +71,10 @@ impl<P: Chain> Batch<P> {
         F: FnMut(&I) -> Throttle,
         P::Output: Fallible,
         P::Error: Interruptible,
-        P::Turn: HasOneThrottle,
+        P::Throttled: HasOneThrottle,
         P::Rated: RatesOrThrottle,
     {
-        let setup = self.into_interrupting_setup().with_measure(ThrottleOf(throttle));
+        let setup = self.into_interrupting_setup().with_hook(ThrottleOf(throttle));
         Batch::<with::Through<P, ThrottleOf<F>>>::new(setup)
     }
 }

@@ -82,7 +82,7 @@ impl<P: Chain> Batch<P> {
         P::Output: Fallible,
         P::Error: Interruptible,
     {
-        let setup = self.into_interrupting_setup().with_rule(crate::hooks::rules::PanicsAreErrors);
+        let setup = self.into_interrupting_setup().with_hook(PanicsAreErrors);
         Batch::<with::CatchPanics<P>>::new(setup)
     }
 

@@ -44,22 +44,25 @@ pub struct Settled<T, E> {
 
 /// What a batch gives when it is awaited.
 pub trait Output {
+    /// Whether a task that fails ends the batch.
+    const ENDS_AT_AN_ERROR: bool = false;
+
     /// What an attempt gives.
     type Raw<V, E>;
     type Store<V, E>: Store<V, E> + Default;
-    /// What the caller gets. `Halts` says whether the batch may end early.
-    type Whole<V, E, Halts: Flag>;
+    /// What the caller gets. `Ends` says whether the batch may end early.
+    type Whole<V, E, Ends: Flag>;
 
     fn to_result<V, E>(raw: Self::Raw<V, E>) -> Result<V, E>;
 
-    fn finish<V, E, Halts: Flag>(
-        store: Self::Store<V, E>,
-        stopped: bool,
-    ) -> Self::Whole<V, E, Halts>;
+    fn finish<V, E, Ends: Flag>(store: Self::Store<V, E>, stopped: bool)
+    -> Self::Whole<V, E, Ends>;
 }
 
 /// Holds results until the caller gets them.
 pub trait Store<V, E> {
+    const IS_STREAM: bool = false;
+
     /// Called once, at the first poll. `expected` is a hint, and may be huge or false.
     fn begin(&mut self, _expected: usize) {}
 
@@ -85,8 +88,4 @@ pub trait Store<V, E> {
     fn slots_held(&self) -> usize {
         0
     }
-
-    /// Gives back the room of results that have moved on, in a time that follows the `peak` that the
-    /// load has fallen from.
-    fn trim(&mut self, _peak: usize) {}
 }

@@ -34,10 +34,4 @@ impl<R> Places<R> {
     pub(super) fn pop(&mut self) -> Option<R> {
         self.0.pop_front().flatten()
     }
-
-    pub(super) fn trim(&mut self) {
-        if self.0.capacity() > 2 * self.len() {
-            self.0.shrink_to(self.len() + self.len() / 2);
-        }
-    }
 }

@@ -3,10 +3,6 @@ use alloc::vec::Vec;
 /// The most that is reserved on the word of a `size_hint`.
 const TRUSTED_BYTES: usize = 16 * 1024;
 
-/// A trim moves all the places behind a slow task, so it is left out if they outnumber the latest
-/// burst by more than this.
-const MOVES_A_TASK: usize = 64;
-
 /// Takes results in any order, and gives them back in input order.
 pub(super) struct Results<R> {
     in_order: Vec<R>,
@@ -54,21 +50,6 @@ impl<R> Results<R> {
             moved += 1;
         }
         self.later.drain(..moved);
-    }
-
-    pub(super) fn trim(&mut self, peak: usize) {
-        let places = self.later.len();
-        if places / MOVES_A_TASK > peak {
-            return;
-        }
-        self.move_up();
-        // Behind a slow task the places are still needed, and would be made anew after each trim.
-        if 4 * self.later.len() <= 3 * places {
-            while let Some(None) = self.later.last() {
-                self.later.pop();
-            }
-            self.later.shrink_to_fit();
-        }
     }
 
     pub(super) fn finish(mut self) -> Vec<R> {

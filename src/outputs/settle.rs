@@ -39,22 +39,19 @@ pub enum Settle {}
 impl Output for Settle {
     type Raw<V, E> = Result<V, E>;
     type Store<V, E> = AllResults<V, E>;
-    type Whole<V, E, Halts: Flag> = Halts::Either<Partial<V, E>, Vec<Result<V, E>>>;
+    type Whole<V, E, Ends: Flag> = Ends::Either<Partial<V, E>, Vec<Result<V, E>>>;
 
     #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
 
-    fn finish<V, E, Halts: Flag>(
-        store: AllResults<V, E>,
-        stopped: bool,
-    ) -> Self::Whole<V, E, Halts> {
+    fn finish<V, E, Ends: Flag>(store: AllResults<V, E>, stopped: bool) -> Self::Whole<V, E, Ends> {
         let partial = |AllResults { results, mut cut_short }: AllResults<V, E>| {
             cut_short.sort_unstable();
             Partial { results: results.finish(), stopped, cut_short }
         };
-        Halts::either(store, partial, |store| store.results.finish())
+        Ends::either(store, partial, |store| store.results.finish())
     }
 }
 
@@ -80,9 +77,5 @@ impl<V, E> Store<V, E> for AllResults<V, E> {
             self.cut_short.push(settled.index);
         }
         self.results.put(settled.index, settled.result);
-    }
-
-    fn trim(&mut self, peak: usize) {
-        self.results.trim(peak);
     }
 }

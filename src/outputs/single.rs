@@ -7,14 +7,14 @@ pub enum Single {}
 impl Output for Single {
     type Raw<V, E> = Result<V, E>;
     type Store<V, E> = Option<Result<V, E>>;
-    type Whole<V, E, Halts: Flag> = Result<V, E>;
+    type Whole<V, E, Ends: Flag> = Result<V, E>;
 
     #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
 
-    fn finish<V, E, Halts: Flag>(store: Option<Result<V, E>>, _: bool) -> Result<V, E> {
+    fn finish<V, E, Ends: Flag>(store: Option<Result<V, E>>, _: bool) -> Result<V, E> {
         store.expect("the task has settled or been cancelled")
     }
 }

@@ -7,16 +7,18 @@ use alloc::vec::Vec;
 pub enum TryAll {}
 
 impl Output for TryAll {
+    const ENDS_AT_AN_ERROR: bool = true;
+
     type Raw<V, E> = Result<V, E>;
     type Store<V, E> = Values<V, E>;
-    type Whole<V, E, Halts: Flag> = Result<Vec<V>, E>;
+    type Whole<V, E, Ends: Flag> = Result<Vec<V>, E>;
 
     #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
 
-    fn finish<V, E, Halts: Flag>(store: Values<V, E>, _: bool) -> Result<Vec<V>, E> {
+    fn finish<V, E, Ends: Flag>(store: Values<V, E>, _: bool) -> Result<Vec<V>, E> {
         match store.first_error {
             Some(error) => {
                 // A destructor that panics after the return value is built would leak that.
@@ -34,14 +36,14 @@ pub enum Join {}
 impl Output for Join {
     type Raw<V, E> = V;
     type Store<V, E> = Values<V, E>;
-    type Whole<V, E, Halts: Flag> = Vec<V>;
+    type Whole<V, E, Ends: Flag> = Vec<V>;
 
     #[inline]
     fn to_result<V, E>(value: V) -> Result<V, E> {
         Ok(value)
     }
 
-    fn finish<V, E, Halts: Flag>(store: Values<V, E>, _: bool) -> Vec<V> {
+    fn finish<V, E, Ends: Flag>(store: Values<V, E>, _: bool) -> Vec<V> {
         store.values.finish()
     }
 }
@@ -79,9 +81,5 @@ impl<V, E> Store<V, E> for Values<V, E> {
     #[inline]
     fn is_decided(&self) -> bool {
         self.first_error.is_some()
-    }
-
-    fn trim(&mut self, peak: usize) {
-        self.values.trim(peak);
     }
 }

@@ -8,10 +8,10 @@ pub(crate) enum Order {
     AsTaken,
 }
 
-/// Looking for woken slots costs about as much as a task. So while `PLENTY` results are there, the
-/// stream looks only once for every `RESULTS_PER_LOOK` that it yields.
+/// Polling the set costs about as much as a task. So while `PLENTY` results are there, the stream
+/// does that only once for every `RESULTS_PER_POLL` that it yields.
 const PLENTY: usize = 8;
-const RESULTS_PER_LOOK: usize = 16;
+const RESULTS_PER_POLL: usize = 16;
 
 /// A consumer that is this many results behind gets one new task for each result. Otherwise a wide
 /// window would fill with tasks that are quicker than their consumer.
@@ -25,7 +25,7 @@ pub(crate) struct Window<V, E> {
     room: usize,
     /// Wraps, like the count of tasks taken.
     yielded: usize,
-    last_look: usize,
+    last_poll: usize,
     last_alongside: usize,
     results: Places<Settled<V, E>>,
 }
@@ -37,7 +37,7 @@ impl<V, E> Window<V, E> {
             size,
             room: size,
             yielded: 0,
-            last_look: 0,
+            last_poll: 0,
             last_alongside: 0,
             results: Places::new(),
         }
@@ -83,24 +83,26 @@ impl<V, E> Window<V, E> {
         taken.wrapping_sub(self.yielded)
     }
 
-    /// After a yield, so that starts that use up the budget don't outrun the looks.
-    pub(crate) fn look_next_time(&mut self) {
-        self.last_look = self.yielded.wrapping_sub(RESULTS_PER_LOOK);
+    /// After a yield, so that starts that use up the budget don't outrun the polls.
+    pub(crate) fn poll_jobs_next_time(&mut self) {
+        self.last_poll = self.yielded.wrapping_sub(RESULTS_PER_POLL);
     }
 
     /// False while the consumer has so much to go on with that the running tasks can wait.
     #[inline]
-    pub(crate) fn should_look(&mut self) -> bool {
-        let looked_lately = self.yielded.wrapping_sub(self.last_look) < RESULTS_PER_LOOK;
-        let look = !(looked_lately && self.results.len() >= PLENTY && self.has_next());
-        if look {
-            self.last_look = self.yielded;
+    pub(crate) fn should_poll_jobs(&mut self) -> bool {
+        let polled_lately = self.yielded.wrapping_sub(self.last_poll) < RESULTS_PER_POLL;
+        let should = !(polled_lately && self.results.len() >= PLENTY && self.has_next());
+        if should {
+            self.last_poll = self.yielded;
         }
-        look
+        should
     }
 }
 
 impl<V, E> Store<V, E> for Window<V, E> {
+    const IS_STREAM: bool = true;
+
     #[inline]
     fn put(&mut self, settled: Settled<V, E>) {
         let position = match self.order {
@@ -118,9 +120,5 @@ impl<V, E> Store<V, E> for Window<V, E> {
     #[inline]
     fn slots_held(&self) -> usize {
         if self.order == Order::AsSettled { self.results.len() } else { 0 }
-    }
-
-    fn trim(&mut self, _: usize) {
-        self.results.trim();
     }
 }

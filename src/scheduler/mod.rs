@@ -25,7 +25,7 @@ use futures::future::FusedFuture;
 use idle::Idle;
 use permit::Acquire;
 use shared::Shared;
-use work::{Kind, Work};
+use work::Work;
 
 /// One limit for tasks that arrive one by one, from any number of callers and threads.
 ///
@@ -90,10 +90,9 @@ impl Scheduler {
     where
         T: Task<K, Future = F>,
         F: Future<Output = R>,
-        K: Kind<T, F>,
     {
         let claim = Claim::new(&self.shared);
-        Job::new(K::lazy(task), claim)
+        Job::new(task.lazy(), claim)
     }
 
     /// As [`run`](Self::run), unless `max_jobs` jobs exist already. 0 refuses all.
@@ -117,10 +116,9 @@ impl Scheduler {
     where
         T: Task<K, Future = F>,
         F: Future<Output = R>,
-        K: Kind<T, F>,
     {
         match Claim::try_new(&self.shared, max_jobs) {
-            Some(claim) => Ok(Job::new(K::lazy(task), claim)),
+            Some(claim) => Ok(Job::new(task.lazy(), claim)),
             None => Err(SchedulerFull { task }),
         }
     }

@@ -1,0 +1,73 @@
+//! Tells the limits how an attempt ended, and queues a task that goes on.
+
+use super::Admission;
+use super::queue::Class;
+use crate::limiter::Verdict;
+use core::mem;
+use core::time::Duration;
+
+/// What the end of an attempt says about the server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Answered,
+    /// Under `wait_out`, with the server's delay or zero.
+    Refused(Duration),
+    /// Under `adaptive`.
+    Overloaded,
+    /// With an error that may be a refusal, since there is no `wait_out` to tell.
+    Failed,
+    /// It timed out or panicked, which says nothing.
+    Dropped,
+}
+
+impl Admission {
+    /// A refusal gets a verdict, unless the limiter is a throttle's.
+    pub(crate) fn ended(&mut self, number: usize, ending: Ending) -> Option<Verdict> {
+        let key_number = self.queue[number].needs.key;
+        self.key(key_number);
+        let (ticket, key) = (&mut self.queue[number], &mut self.keys[key_number]);
+        self.running -= 1;
+        ticket.is_running = false;
+        ticket.met_overload = ending == Ending::Overloaded;
+        if let Some(adaptive) = &mut self.adaptive {
+            ticket.serial = adaptive.ended(ticket.serial, ticket.met_overload);
+        }
+        let wait_out = key.wait_out.as_mut()?;
+        let verdict = wait_out.ended(&mut ticket.history, ending, &mut self.stopwatch);
+        if let Some(Verdict::Retry(backoff)) = verdict {
+            ticket.backs_off_until = Some(self.stopwatch.now().saturating_add(backoff));
+            key.places += usize::from(mem::take(&mut ticket.has_a_place));
+        } else if verdict.is_some() && wait_out.has_given_up() {
+            for class in [Class::LastAttempt, Class::Refused, Class::BackingOff] {
+                while let Some(refused) = self.queue.first(class, key_number) {
+                    self.queue.join(refused, Class::GivenUp);
+                }
+            }
+        }
+        self.refresh(key_number);
+        verdict
+    }
+
+    /// Queues a task for its next attempt. If it `yields`, a new task goes first, if one can start.
+    pub(crate) fn retry(&mut self, number: usize, yields: bool) {
+        let class = match &self.queue[number] {
+            ticket if ticket.backs_off_until.is_some() => Class::BackingOff,
+            _ if yields => Class::Yielded,
+            ticket if ticket.met_overload => Class::Overloaded,
+            _ => Class::Retry,
+        };
+        self.enqueue(number, class);
+    }
+
+    /// The task has settled, wherever it stood.
+    pub(crate) fn settled(&mut self, number: usize) {
+        if self.queue[number].is_running {
+            self.ended(number, Ending::Dropped);
+        }
+        let ticket = self.queue.remove(number);
+        let key = self.key(ticket.needs.key);
+        key.unsettled -= 1;
+        key.places += usize::from(ticket.has_a_place);
+        self.refresh(ticket.needs.key);
+    }
+}

@@ -1,0 +1,106 @@
+//! `wait_out` for one key: a [`Limiter`], and how a batch ends when its patience runs out.
+//!
+//! A batch's tasks have no one to come back later for them. So it makes a last probe when the
+//! patience ends, even within a server's delay. If that is refused while no other attempt runs, it
+//! *gives up*: the refused tasks settle, and the others get one attempt each until one is answered.
+
+use super::Ending;
+use super::stopwatch::Stopwatch;
+use crate::limiter::{History, Limiter, Verdict};
+use alloc::boxed::Box;
+use core::time::Duration;
+
+/// The stopwatch may cut a patience short by this part of it.
+const LAGS_IN_A_PATIENCE: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Patience {
+    Lasts,
+    /// A probe has started after its end.
+    HasRunOut,
+    HasGivenUp,
+}
+
+pub(super) struct WaitOut {
+    pub(super) limiter: Limiter,
+    length: Duration,
+    patience: Patience,
+}
+
+impl WaitOut {
+    pub(super) fn new(length: Duration) -> Box<Self> {
+        Box::new(Self { limiter: Limiter::new(), length, patience: Patience::Lasts })
+    }
+
+    pub(super) fn has_given_up(&self) -> bool {
+        self.patience == Patience::HasGivenUp
+    }
+
+    pub(super) fn advance(&mut self, now: Duration, has_tasks: bool) {
+        self.limiter.advance(now, has_tasks);
+        if !self.limiter.is_down() {
+            self.patience = Patience::Lasts;
+        }
+    }
+
+    pub(super) fn ready_at(&self, task: &History) -> Duration {
+        let usual = self.limiter.ready_at(task, self.length);
+        match self.patience {
+            Patience::Lasts => usual.min(self.limiter.end_of(self.length)),
+            // Otherwise slow refusals would overlap, and it could never give up.
+            _ if self.limiter.latest_is_running() && self.limiter.has_outlasted(self.length) => {
+                Duration::MAX
+            }
+            Patience::HasRunOut => usual,
+            Patience::HasGivenUp => Duration::ZERO,
+        }
+    }
+
+    pub(super) fn started(&mut self, task: &mut History, now: Duration) {
+        if self.patience == Patience::Lasts && now >= self.limiter.end_of(self.length) {
+            self.patience = Patience::HasRunOut;
+        }
+        self.limiter.started(task, self.length);
+    }
+
+    /// A refusal gets a verdict.
+    pub(super) fn ended(
+        &mut self,
+        task: &mut History,
+        ending: Ending,
+        stopwatch: &mut Stopwatch,
+    ) -> Option<Verdict> {
+        let limiter = &mut self.limiter;
+        #[cfg(feature = "tracing")]
+        let before = (limiter.interval(), limiter.window(), limiter.is_down());
+        limiter.ended(task);
+        let mut verdict = None;
+        if let Ending::Refused(delay) = ending {
+            let was_down = limiter.is_down();
+            verdict = Some(limiter.refused(task, delay, limiter.running() == 0));
+            let lags = stopwatch.lag() > self.length / LAGS_IN_A_PATIENCE;
+            if lags || !delay.is_zero() || limiter.is_down() != was_down {
+                stopwatch.restart();
+            }
+            if verdict == Some(Verdict::GivesUp) && limiter.is_down() {
+                self.patience = Patience::HasGivenUp;
+            }
+        } else if ending == Ending::Answered {
+            let is_a_last_probe = task.began() >= limiter.end_of(self.length);
+            limiter.answered(task);
+            task.forget();
+            if is_a_last_probe && limiter.is_down() {
+                limiter.resume();
+            }
+        }
+        stopwatch.attempt_started_or_ended(limiter.latency());
+        #[cfg(feature = "tracing")]
+        if let Some((gap, at_once, held)) =
+            Some((limiter.interval(), limiter.window(), limiter.is_down()))
+                .filter(|now| *now != before)
+        {
+            tracing::debug!(target: "futures_settle", ?gap, at_once, held, "pace changed");
+        }
+        verdict
+    }
+}

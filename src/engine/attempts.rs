@@ -1,0 +1,327 @@
+//! A task's attempts: each one starts and ends here, and the task then settles or goes on.
+
+use super::job::{Job, Outcome, OutcomeOf, Stage};
+use super::running::Slot;
+use super::task::Task;
+use super::{Admitted, Tasks, trace};
+use crate::admission::Ending;
+use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
+use crate::error::Interrupted;
+use crate::flag::Flag;
+use crate::hooks::{Hooks, Progress, Retrying, Shutdown};
+use crate::launch::Launch;
+use crate::limiter::Verdict;
+use crate::outputs::{Settled, Store};
+use core::mem;
+use core::task::{Poll, Waker};
+use core::time::Duration;
+
+/// After this many attempts, and again after as many, a retry without a delay lets a new task go
+/// first. Otherwise a task that always fails would hold up all the others.
+const ATTEMPTS_IN_A_ROW: u32 = 16;
+
+/// What follows a failed attempt.
+enum Decision {
+    /// Another attempt, after this delay.
+    Retry(Duration),
+    /// Another attempt, when the limiter allows. This was the server's delay, or zero.
+    Resend(Duration),
+    Settle {
+        cut_short: bool,
+    },
+}
+
+impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Puts the task that was admitted in a vacant job, and runs it.
+    #[inline]
+    pub(super) fn start(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        admitted: Admitted<P::Permit>,
+        work: &mut Option<P::Task>,
+        waker: &Waker,
+    ) {
+        let job = &mut *slot.job;
+        match (admitted, self.queue.get()) {
+            (Admitted::New(index), _) => {
+                job.task.begin(index, work, &mut self.hooks, &self.settings)
+            }
+            (Admitted::Queued(ticket, permit), Some(queue)) => {
+                job.permit = Some(permit);
+                queue.start(ticket, &mut job.task);
+            }
+            (Admitted::Queued(..), None) => unreachable!("there is no queue"),
+        }
+        let polled = self.next_attempt(slot, work);
+        self.run(slot, polled, waker);
+    }
+
+    /// Takes a job from outcome to outcome, until it has to wait or its task has left it.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        mut polled: Poll<OutcomeOf<P>>,
+        waker: &Waker,
+    ) {
+        while let Poll::Ready(outcome) = polled {
+            polled = match outcome {
+                Outcome::Returned(Ok(value)) => return self.succeeded(slot, value, waker),
+                Outcome::Returned(Err(error)) => self.failed(slot, error, true, waker),
+                Outcome::Interrupted(why) => self.interrupted(slot, why, waker),
+                Outcome::WaitEnded => self.wait_ended(slot, waker),
+            };
+        }
+    }
+
+    /// Starts the task's next attempt, unless it is out of time or must wait for its throttle.
+    #[inline]
+    fn next_attempt(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        work: &mut Option<P::Task>,
+    ) -> Poll<OutcomeOf<P>> {
+        self.budget.spend();
+        slot.job.stage = Stage::Throttle;
+        if slot.job.task.is_out_of_time(slot.timer_waker) {
+            return Poll::Ready(Outcome::Interrupted(Interrupted::TimedOut));
+        }
+        match slot.job.task.poll_throttle(slot.waker) {
+            Poll::Ready(Outcome::WaitEnded) => self.start_attempt(slot, work),
+            Poll::Ready(gave_up) => Poll::Ready(gave_up),
+            Poll::Pending => self.start_timeouts(slot),
+        }
+    }
+
+    /// Calls the task's factory, and gives the attempt its first poll.
+    #[inline]
+    fn start_attempt(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        work: &mut Option<P::Task>,
+    ) -> Poll<OutcomeOf<P>> {
+        let polled = slot.job.start_attempt(work, slot.waker);
+        self.budget.lose_freshness();
+        if polled.is_pending() { self.start_timeouts(slot) } else { polled }
+    }
+
+    /// A backoff, a wait for the throttle, or one of admission's sleeps is over.
+    fn wait_ended(&mut self, slot: &mut Slot<'_, P>, waker: &Waker) -> Poll<OutcomeOf<P>> {
+        self.budget.spend();
+        // On a shutdown the job stays as it is, and settles with the others in input order.
+        let may_start = self.poll_shutdown(waker) == Shutdown::No;
+        match (slot.job.stage, self.queue.get()) {
+            (Stage::Sleep(alarm), Some(queue)) => queue.admission.sleep_ended(alarm),
+            _ if !may_start => return Poll::Pending,
+            (Stage::Backoff, Some(queue)) => queue.retry(&mut slot.job.task, false),
+            (Stage::Backoff, None) => return self.next_attempt(slot, &mut None),
+            _ if slot.job.task.is_out_of_time(slot.timer_waker) => {
+                return Poll::Ready(Outcome::Interrupted(Interrupted::TimedOut));
+            }
+            _ => return self.start_attempt(slot, &mut None),
+        }
+        slot.job.stage = Stage::Vacant;
+        Poll::Pending
+    }
+
+    /// A timeout, a panic, or the end of the task's patience at a throttle.
+    fn interrupted(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        why: Interrupted,
+        waker: &Waker,
+    ) -> Poll<OutcomeOf<P>> {
+        let job = &mut *slot.job;
+        if why == Interrupted::TimedOut {
+            trace::timed_out(&job.span, job.task.index, job.task.attempts);
+        }
+        if matches!(job.stage, Stage::Attempt) {
+            return self.failed(slot, self.error_for(why), false, waker);
+        }
+        job.vacate();
+        self.settle_waiting(&mut job.task, why);
+        Poll::Pending
+    }
+
+    #[inline]
+    fn succeeded(&mut self, slot: &mut Slot<'_, P>, value: P::Value, waker: &Waker) {
+        if let Err(panicked) = slot.job.drop_attempt() {
+            drop(value);
+            return self.run_after_panic(slot, panicked, waker);
+        }
+        let job = &mut *slot.job;
+        (job.stage, job.span) = (Stage::Vacant, trace::Span::none());
+        self.report(&mut job.task, Ending::Answered);
+        if let Some(budget) = &mut self.settings.budget {
+            budget.reward_success();
+        }
+        self.settle(&mut job.task, Ok(value), false);
+    }
+
+    #[cold]
+    fn run_after_panic(&mut self, slot: &mut Slot<'_, P>, why: Interrupted, waker: &Waker) {
+        self.run(slot, Poll::Ready(Outcome::Interrupted(why)), waker);
+    }
+
+    /// Settles the task, or has it wait for its next attempt. `is_answer` says that the attempt
+    /// returned the error itself.
+    fn failed(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        error: P::Error,
+        is_answer: bool,
+        waker: &Waker,
+    ) -> Poll<OutcomeOf<P>> {
+        if let Err(panicked) = slot.job.drop_attempt() {
+            drop(error);
+            return Poll::Ready(Outcome::Interrupted(panicked));
+        }
+        let Job { task, stage, span, .. } = &mut *slot.job;
+        let span = mem::replace(span, trace::Span::none());
+        *stage = Stage::Vacant;
+        let is_late = task.is_out_of_time(slot.timer_waker);
+        let (delay, refused) = match self.decide(task, &error, is_answer, is_late, waker) {
+            Decision::Retry(delay) => (delay, false),
+            Decision::Resend(delay) => (delay, true),
+            Decision::Settle { cut_short } => {
+                self.settle(task, Err(error), cut_short);
+                self.settle_given_up();
+                return Poll::Pending;
+            }
+        };
+        if self.shutdown() == Shutdown::Cancel {
+            *stage = Stage::Backoff;
+            return Poll::Pending;
+        }
+        let (index, attempt) = (task.index, task.attempts);
+        trace::retrying(&span, index, attempt, delay);
+        self.hooks.retrying(&Retrying { index, attempt, error: &error, delay, refused });
+        drop(span);
+        let may_be_result =
+            refused || P::Stops::ON || self.settings.task_timeout.is_some() || task.may_give_up();
+        task.last_error = may_be_result.then_some(error);
+        task.start_deadline(self.settings.task_timeout, &mut self.timer);
+        // A server's delay binds every task, so it is the limiter that keeps it.
+        self.wait_to_retry(slot, if refused { Duration::ZERO } else { delay }, waker)
+    }
+
+    /// Reports the failure to whoever paces the task, and applies the retry options.
+    fn decide(
+        &mut self,
+        task: &mut Task<P>,
+        error: &P::Error,
+        is_answer: bool,
+        is_late: bool,
+        waker: &Waker,
+    ) -> Decision {
+        let (hooks, waits_out) = (&mut self.hooks, self.settings.patience.is_some());
+        // The end of `task_timeout` is the caller's doing, and never a refusal.
+        let is_refusal = waits_out && (is_answer || !is_late) && hooks.is_busy(error);
+        let ending = match () {
+            () if is_refusal => Ending::Refused(hooks.delay(error)),
+            () if !waits_out && hooks.is_overload(error) => Ending::Overloaded,
+            () if !is_answer => Ending::Dropped,
+            () if waits_out => Ending::Answered,
+            () => Ending::Failed,
+        };
+        let goes_on = match self.report(task, ending) {
+            _ if is_late => false,
+            Some(Verdict::Retry(_)) => true,
+            Some(Verdict::SingledOut) => false,
+            Some(Verdict::GivesUp) => return Decision::Settle { cut_short: task.may_give_up() },
+            None => task.retries < self.settings.retries && self.hooks.allows_retry(error),
+        };
+        if !goes_on {
+            return Decision::Settle { cut_short: false };
+        }
+        match (self.poll_shutdown(waker), ending) {
+            (Shutdown::Stop, _) => return Decision::Settle { cut_short: true },
+            (Shutdown::Cancel, _) => return Decision::Retry(Duration::ZERO),
+            (Shutdown::No, Ending::Refused(delay)) => return Decision::Resend(delay),
+            (Shutdown::No, _) => {}
+        }
+        if self.settings.budget.as_mut().is_some_and(|budget| !budget.take()) {
+            return Decision::Settle { cut_short: true };
+        }
+        task.retries += 1;
+        let asked = self.hooks.delay(error);
+        let backoff = self.settings.backoff.as_mut();
+        Decision::Retry(backoff.map_or(asked, |backoff| backoff.before(task.retries, asked)))
+    }
+
+    /// Tells admission and the throttle how an attempt ended. A refusal gets a verdict.
+    #[inline]
+    fn report(&mut self, task: &mut Task<P>, ending: Ending) -> Option<Verdict> {
+        let of_batch =
+            self.queue.get().and_then(|queue| queue.admission.ended(task.ticket, ending));
+        task.report_to_throttle(ending).or(of_batch)
+    }
+
+    fn wait_to_retry(
+        &mut self,
+        slot: &mut Slot<'_, P>,
+        delay: Duration,
+        waker: &Waker,
+    ) -> Poll<OutcomeOf<P>> {
+        let yields = delay.is_zero() && slot.job.task.attempts % ATTEMPTS_IN_A_ROW == 0;
+        match self.queue.get() {
+            Some(queue) if delay.is_zero() => {
+                queue.retry(&mut slot.job.task, yields);
+                return Poll::Pending;
+            }
+            None if delay.is_zero() && !yields => {
+                slot.job.stage = Stage::Backoff;
+                if self.poll_shutdown(waker) != Shutdown::No {
+                    return Poll::Pending;
+                }
+                return self.next_attempt(slot, &mut None);
+            }
+            _ => {}
+        }
+        if yields && self.can_take() {
+            self.budget.leave_one_step();
+        }
+        slot.job.sleep.start(delay, &mut self.timer);
+        slot.wait_in(Stage::Backoff);
+        self.start_timeouts(slot)
+    }
+
+    /// Settles a task that has no attempt running: with its last error, or else for the reason `why`.
+    pub(super) fn settle_waiting(&mut self, task: &mut Task<P>, why: Interrupted) {
+        let cut_short = why != Interrupted::TimedOut;
+        let error = task.last_error.take().unwrap_or_else(|| self.error_for(why));
+        self.settle(task, Err(error), cut_short);
+    }
+
+    /// Frees all that the task holds, and leaves a blank one.
+    #[inline]
+    pub(super) fn settle(&mut self, task: &mut Task<P>, result: ResultOf<P>, cut_short: bool) {
+        task.end();
+        if let Some(queue) = self.queue.get() {
+            queue.admission.settled(task.ticket);
+        }
+        self.deliver(task.index, task.attempts, task.work.get(), result, cut_short);
+    }
+
+    /// Counts a task as settled, and stores its result.
+    #[inline]
+    pub(super) fn deliver(
+        &mut self,
+        index: usize,
+        attempts: u32,
+        work: Option<&mut Option<P::Task>>,
+        result: ResultOf<P>,
+        cut_short: bool,
+    ) {
+        let (progress, failed) = (&mut self.progress, result.is_err());
+        self.input.unsettled -= 1;
+        progress.done = progress.done.saturating_add(1);
+        progress.failed = progress.failed.saturating_add(failed.into());
+        let result = P::Launch::hand_back(work, result);
+        self.hooks.settled(Progress { index, attempts, ..*progress });
+        if let Some(shutdown) = self.shutdown.get() {
+            shutdown.count(failed);
+        }
+        self.results.put(Settled { index, attempts, result, cut_short });
+    }
+}
