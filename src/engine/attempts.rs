@@ -179,7 +179,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let Job { task, stage, span, .. } = &mut *slot.job;
         let span = mem::replace(span, trace::Span::none());
         *stage = Stage::Vacant;
-        let is_late = task.is_out_of_time(slot.timer_waker);
+        let is_late = self.settings.task_timeout == Some(Duration::ZERO) || task.is_out_of_time(slot.timer_waker);
         let (delay, refused) = match self.decide(task, &error, is_answer, is_late, waker) {
             Decision::Retry(delay) => (delay, false),
             Decision::Resend(delay) => (delay, true),
@@ -269,7 +269,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                 queue.retry(&mut slot.job.task, yields);
                 return Poll::Pending;
             }
-            None if delay.is_zero() && !yields => {
+            None if delay.is_zero() && !yields && !self.budget.is_spent() => {
                 slot.job.stage = Stage::Backoff;
                 if self.poll_shutdown(waker) != Shutdown::No {
                     return Poll::Pending;
@@ -279,7 +279,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             _ => {}
         }
         if yields && self.can_take() {
-            self.budget.leave_one_step();
+            self.budget.yield_after_a_start();
         }
         slot.job.sleep.start(delay, &mut self.timer);
         slot.wait_in(Stage::Backoff);

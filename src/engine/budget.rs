@@ -25,6 +25,7 @@ pub(super) struct Budget {
     steps: usize,
     /// The batch is to yield, though it may first start tasks with the steps that are left.
     yields: bool,
+    owes_a_start: bool,
     /// Nothing has been polled since the batch last returned `Pending`.
     is_resumed: bool,
     is_fresh: bool,
@@ -42,6 +43,7 @@ impl Budget {
         Self {
             steps: STEPS,
             yields: false,
+            owes_a_start: false,
             is_resumed: true,
             is_fresh: false,
             tries: 0,
@@ -91,11 +93,14 @@ impl Budget {
         self.steps = self.steps.saturating_sub(1);
     }
 
-    /// Leaves one step, for a new task that is to go before a retry, and then has the batch yield.
-    pub(super) fn leave_one_step(&mut self) {
-        if !mem::replace(&mut self.yields, true) {
-            self.steps = 1;
-        }
+    /// Has the batch start just one more task, which is to go before a retry, and then yield.
+    pub(super) fn yield_after_a_start(&mut self) {
+        (self.steps, self.yields, self.owes_a_start) = (0, true, true);
+    }
+
+    #[inline]
+    pub(super) fn may_start(&mut self) -> bool {
+        !self.is_spent() || mem::take(&mut self.owes_a_start)
     }
 
     /// Whether more woken jobs may be polled. If not, the batch will yield.

@@ -47,7 +47,7 @@ use input::CountedInput;
 use job::Stage;
 use nesting::Nesting;
 use queue::{HasQueue, Queue};
-use running::{Event, Handled, Running};
+use running::{Event, Handled, Running, Slot};
 use shutdown::ShutdownState;
 
 /// A batch from its first poll on. Its results go to `S`.
@@ -147,8 +147,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
             self.tasks.budget.count_polls(polls);
             self.handle_events(waker);
             any = true;
-            // With a queue, any outcome may change who starts next, so all groups come first.
-            if self.tasks.queue.get().is_none() {
+            // In a paced batch any outcome may change who starts next, so all groups come first.
+            if !P::Paced::ON {
                 break;
             }
         }
@@ -162,6 +162,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
             _ if tasks.results.is_decided() => Handled::NotYet,
             Event::Finished(outcome) => {
                 tasks.run(slot, Poll::Ready(outcome), waker);
+                tasks.refill(slot, waker);
                 Handled::Yes
             }
             Event::TimerWoke(wake) => tasks.timer_woke(slot, wake, waker),
@@ -231,6 +232,17 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
+    /// Gives a job that has become vacant the next task, unless an outcome that the driver has yet to
+    /// see could end the batch, or change who is next.
+    #[inline]
+    fn refill(&mut self, slot: &mut Slot<'_, P>, waker: &Waker) {
+        let mut work = None;
+        while !P::Paced::ON && !P::Output::ENDS_AT_AN_ERROR && slot.job.is_vacant() {
+            let Some(admitted) = self.admit(&mut work, waker) else { return };
+            self.start(slot, admitted, &mut work, waker);
+        }
+    }
+
     /// Says who starts next, if anyone may. A task that skips the queue is left in `work`.
     #[inline]
     fn admit(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Option<Admitted<P::Permit>> {
@@ -239,7 +251,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             let can_take = self.can_take();
             let free = self.settings.limit.saturating_sub(self.results.slots_held());
             if self.queue.get().is_none() && !can_take
-                || self.budget.is_spent()
+                || !self.budget.may_start()
                 || self.results.is_decided()
                 || self.poll_shutdown(waker) != Shutdown::No
             {

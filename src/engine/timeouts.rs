@@ -37,8 +37,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let is_out_of_time = job.task.is_out_of_time(slot.timer_waker);
         if !is_out_of_time && !timeout.has_ended(slot.timer_waker) {
             // The timer may only lack the executor's budget.
-            let is_in_doubt = wake.is_certain && !is_fresh;
-            return if is_in_doubt { self.retry_when_fresh() } else { Handled::NothingToDo };
+            if wake.is_certain && !is_fresh {
+                return self.retry_when_fresh();
+            }
+            if matches!(job.stage, Stage::Attempt) {
+                return Handled::NothingToDo;
+            }
+            // The set left this wait alone, so that no attempt starts after the deadline.
+            let polled = job.poll(slot.waker);
+            self.run(slot, polled, waker);
+            return Handled::Yes;
         }
         self.budget.count_polls(1);
         let polled = if !matches!(job.stage, Stage::Attempt) {

@@ -15,7 +15,7 @@ const RESULTS_PER_POLL: usize = 16;
 
 /// A consumer that is this many results behind gets one new task for each result. Otherwise a wide
 /// window would fill with tasks that are quicker than their consumer.
-const FAR_BEHIND: usize = 256;
+const FAR_BEHIND: usize = 192;
 
 /// The store of both streams: it holds results until they are yielded.
 pub(crate) struct Window<V, E> {

@@ -4,7 +4,7 @@ use super::wakes::{Wakers, Wakes};
 use super::{Event, Handled, Slot, TimerWake};
 use crate::chain::{Chain, Parts};
 use crate::engine::budget::MOST_POLLS;
-use crate::engine::job::{Job, Outcome, OutcomeOf};
+use crate::engine::job::{Job, Outcome, OutcomeOf, Stage};
 use crate::engine::nesting;
 use crate::outputs::Output;
 use crate::sync::Arc;
@@ -121,6 +121,9 @@ impl<P: Chain> Group<P> {
                 (self.woken.rotate_right(self.next).trailing_zeros() + self.next) % usize::BITS;
             let (member, bit) = (&mut self.members[number as usize], 1 << number);
             (self.woken, polls) = (self.woken & !bit, polls + 1);
+            if self.timer_woke & bit != 0 && !matches!(member.job.stage, Stage::Attempt) {
+                continue;
+            }
             let mut may_end_batch = false;
             if let Poll::Ready(outcome) = member.job.poll(&member.wakers.job) {
                 may_end_batch =
