@@ -54,6 +54,7 @@
 //! | `std` | yes | `Scheduler`, `Throttle`, `through`, `through_by`, `catch_panics`, unseeded `jitter`, and `std::io::Error: From<Interrupted>` |
 //! | `async-io` | yes | the default timer, except on wasm; without it, delays, rates and timeouts need [`Batch::timer`] |
 //! | `tracing` | no | a span for each attempt, and events for retries, timeouts, holds and changes of pace |
+//! | `reqwest-middleware` | no | `ThrottleMiddleware`, which sends a reqwest client's requests through a `Throttle`, except on wasm |
 //! | `portable-atomic` | no | support for chips without compare-and-swap |
 //!
 //! Without `std` the crate is `no_std`, and needs `alloc`. `docs/embedded.md` has what firmware
@@ -109,6 +110,8 @@ mod ext;
 mod options;
 
 pub mod compose;
+#[cfg(all(feature = "reqwest-middleware", not(target_family = "wasm")))]
+mod middleware;
 #[cfg(feature = "std")]
 mod scheduler;
 
@@ -122,6 +125,8 @@ pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
 pub use hooks::observers::{Progress, Retrying};
+#[cfg(all(feature = "reqwest-middleware", not(target_family = "wasm")))]
+pub use middleware::ThrottleMiddleware;
 pub use outputs::{Partial, Settled};
 pub use rate::Rate;
 pub use retry_policy::RetryPolicy;
