@@ -18,7 +18,7 @@ fn the_loader_loses_no_url_to_limit_req() {
     let began = Instant::now();
     let outcome = Running::start(&mut command).finish();
     let log = nginx.finish();
-    print_figures(log.served + log.refused, began);
+    print_figures(log.requests, began);
 
     assert_eq!(outcome.stdout, Vec::from_iter(urls.iter().map(|url| format!("ok {url} 4x3"))));
     assert_eq!((outcome.code, log.served), (Some(0), TASKS));

@@ -1,4 +1,4 @@
-//! `wait_out` against a real nginx and HAProxy on loopback. `.ci/nginx` installs them and runs these.
+//! Tests against a real nginx and HAProxy on loopback. `.ci/nginx` installs them and runs these.
 #![cfg(unix)]
 
 mod batch;
@@ -9,6 +9,8 @@ mod list;
 #[path = "../load_images/loader.rs"]
 #[allow(dead_code, reason = "the loader's own tests use the rest")]
 mod loader;
+#[cfg(feature = "reqwest-middleware")]
+mod middleware;
 mod nginx;
 #[cfg(feature = "std")]
 mod throttle;

@@ -24,15 +24,18 @@ pub struct Nginx {
 pub struct Log {
     pub served: usize,
     pub refused: usize,
+    /// With any status.
+    pub requests: usize,
 }
 
 impl Nginx {
-    /// Serves an image, under these directives.
+    /// Serves an image and a file of 64 KiB, under these directives.
     pub fn start(directives: &str) -> Self {
         Command::new("nginx").arg("-v").output().expect("nginx is on the PATH");
         let (folder, port) = (TempDir::new().unwrap(), free_port());
         fs::create_dir(folder.path().join("site")).unwrap();
         RgbImage::new(4, 3).save(folder.path().join("site/image.png")).unwrap();
+        fs::write(folder.path().join("site/large"), [0; 65_536]).unwrap();
         fs::write(folder.path().join("conf"), configuration(port, directives)).unwrap();
         let mut nginx = Self { supervisor: None, folder, port };
         nginx.resume();
@@ -70,7 +73,7 @@ impl Nginx {
         self.stop();
         let log = fs::read_to_string(self.folder.path().join("statuses")).unwrap();
         let count = |status| log.lines().filter(|line| *line == status).count();
-        Log { served: count("200"), refused: count("429") }
+        Log { served: count("200"), refused: count("429"), requests: log.lines().count() }
     }
 }
 

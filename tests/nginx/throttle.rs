@@ -4,6 +4,8 @@ use crate::nginx::{FIFTY_A_SECOND, Nginx};
 use futures::future::try_join_all;
 use futures_settle::{Interrupted, TaskError, Throttle, single};
 use reqwest::{Client, StatusCode};
+use std::env;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -46,12 +48,12 @@ impl Site {
     /// Spawns the callers this far apart.
     async fn crowd(
         &self,
-        nginx: &Nginx,
+        url: &str,
         apart: Duration,
         patience: Duration,
     ) -> Vec<Result<(), Error>> {
         let caller = |task| {
-            let get = self.clone().get(nginx.url(task), patience);
+            let get = self.clone().get(url.to_owned(), patience);
             tokio::spawn(async move {
                 sleep(apart * task as u32).await;
                 get.await
@@ -66,13 +68,37 @@ impl Site {
 #[ignore = "needs nginx"]
 async fn two_hundred_callers_at_once_lose_nothing() {
     let (nginx, site, began) = (Nginx::start(FIFTY_A_SECOND), Site::new(), Instant::now());
-    let results = site.crowd(&nginx, Duration::ZERO, Duration::from_secs(60)).await;
+    let results = site.crowd(&nginx.url(0), Duration::ZERO, Duration::from_secs(60)).await;
     assert!(results.iter().all(Result::is_ok), "{results:?}");
 
     let (log, attempts) = (nginx.finish(), site.attempts.load(Relaxed));
-    assert_eq!((log.served, log.served + log.refused), (CALLERS, attempts));
+    assert_eq!((log.served, log.requests), (CALLERS, attempts));
     assert!((1..2 * CALLERS).contains(&log.refused), "{log:?}");
     println!("{attempts} requests for {CALLERS} callers, in {:.1?}", began.elapsed());
+}
+
+/// The test runs itself twice, and the URL in their environment tells those two to be the clients.
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+#[ignore = "needs nginx"]
+async fn two_processes_that_each_have_a_throttle_lose_nothing() {
+    const NAME: &str = "throttle::two_processes_that_each_have_a_throttle_lose_nothing";
+    const URL: &str = "FUTURES_SETTLE_TEST_URL";
+    if let Ok(url) = env::var(URL) {
+        let results = Site::new().crowd(&url, Duration::ZERO, Duration::from_secs(60)).await;
+        return assert!(results.iter().all(Result::is_ok), "{results:?}");
+    }
+
+    let (nginx, began) = (Nginx::start(FIFTY_A_SECOND), Instant::now());
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([NAME, "--exact", "--ignored"]).env(URL, nginx.url(0)).stdout(Stdio::piped());
+    let clients = [command.spawn().unwrap(), command.spawn().unwrap()];
+    for output in clients.map(|client| client.wait_with_output().unwrap()) {
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    }
+
+    let log = nginx.finish();
+    assert!(log.served == 2 * CALLERS && (1..4 * CALLERS).contains(&log.refused), "{log:?}");
+    println!("{} requests for {} callers, in {:.1?}", log.requests, log.served, began.elapsed());
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
@@ -84,7 +110,7 @@ async fn while_it_is_stopped_impatient_callers_make_only_probes() {
     assert!(site.clone().get(nginx.url(0), patience).await.is_err_and(|error| is_busy(&error)));
 
     let before = site.attempts.load(Relaxed);
-    let results = site.crowd(&nginx, Duration::from_millis(15), patience).await;
+    let results = site.crowd(&nginx.url(0), Duration::from_millis(15), patience).await;
     let probes = site.attempts.load(Relaxed) - before;
     let never_started = results
         .iter()
