@@ -2,20 +2,15 @@
 
 mod body;
 
-use crate::throttle::Throttle;
-use alloc::boxed::Box;
-use alloc::sync::Arc;
+use crate::{Interrupted, Throttle};
+use alloc::{boxed::Box, sync::Arc};
 use body::Reply;
-use core::error::Error as _;
-use core::time::Duration;
-use core::{fmt, iter};
-use http::header::{DATE, RETRY_AFTER};
-use http::{Extensions, HeaderMap, Method, StatusCode};
+use http::{Extensions, HeaderMap, Method, StatusCode, header};
 use httpdate::parse_http_date;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Middleware, Next, Result};
-use std::io;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+use std::{error::Error as _, fmt, io, iter};
 
 /// Sends every request of a reqwest client through a [`Throttle`], and resends those that the server
 /// refuses, by the rules of [`wait_out`](crate::Batch::wait_out).
@@ -49,19 +44,21 @@ use std::time::SystemTime;
 /// | 503, or another response that [`busy_if`](Self::busy_if) accepts | is resent | is not |
 /// | a refused connection | is resent | is not, since reqwest doesn't tell whether a redirect came first |
 ///
-/// A request with a streamed body is never resent. A refusal that isn't followed by a resend still
-/// counts against the server, and is returned as it came. Other errors, such as a timeout or a
-/// failure of DNS or TLS, are returned at once.
+/// A request with a streamed or multipart body is never resent. A refusal that isn't followed by a
+/// resend still counts against the server, and is returned as it came. Other errors, such as a timeout
+/// or a failure of DNS or TLS, are returned at once.
 ///
 /// `Retry-After` is read as seconds, or as a date by the clock of the response's `Date` header. One
 /// that is in the past or can't be parsed asks for no delay.
 ///
 /// A request that gives up returns its last response. If it had none, the error is
-/// [`Error::Middleware`], and downcasts to [`Interrupted::Unavailable`](crate::Interrupted).
+/// [`Error::Middleware`], and downcasts to [`Interrupted::Unavailable`].
 ///
-/// # Three traps
+/// # Traps
 ///
-/// - **A response keeps its place** until its body is read to the end or dropped. Collecting more
+/// - **A throttle stands for one quota.** Every refusal counts against it, whichever host sent it, also
+///   after a redirect. Give each API its own throttle.
+/// - **A response keeps its permit** until its body is read to the end or dropped. Collecting more
 ///   unread responses than the limit allows is a deadlock, so read each body in its request's task.
 /// - **Patience is not a deadline**, and reqwest's timeout covers one attempt. For a deadline, put a
 ///   timeout around the whole call.
@@ -113,10 +110,6 @@ impl ThrottleMiddleware {
     pub fn idempotent_if(self, test: impl Fn(&Request) -> bool + Send + Sync + 'static) -> Self {
         Self { is_idempotent: Arc::new(test), ..self }
     }
-
-    fn may_resend(&self, request: &Request, refusal: &Result<Response>) -> bool {
-        (self.is_idempotent)(request) || refusal.as_ref().is_ok_and(|it| was_rejected(request, it))
-    }
 }
 
 #[async_trait::async_trait]
@@ -128,18 +121,17 @@ impl Middleware for ThrottleMiddleware {
         next: Next<'_>,
     ) -> Result<Response> {
         let throttle = extensions.get::<Throttle>().unwrap_or(&self.throttle);
-        let mut permit = throttle.acquire(self.patience).await.map_err(Error::middleware)?;
+        let mut turn = throttle.acquire(self.patience).await;
         let is_head = request.method() == Method::HEAD;
         let mut last_reply = None;
-        loop {
+        while let Ok(mut permit) = turn {
             let copy = request.try_clone();
             let refusal = match next.clone().run(request, extensions).await {
                 Ok(response) if !(self.is_busy)(&response) => {
                     permit.answered();
                     // An empty body that is labelled as compressed has no known length.
                     let is_empty = is_head || matches!(response.status().as_u16(), 204 | 304);
-                    let permit = (!is_empty).then_some(permit);
-                    return Ok(Reply::new(response).into_response(permit));
+                    return Ok(Reply::new(response).into_response((!is_empty).then_some(permit)));
                 }
                 // This is no answer either. Reporting one would end an outage.
                 Err(error) if !is_refused_connection(&error) => return Err(error),
@@ -149,30 +141,26 @@ impl Middleware for ThrottleMiddleware {
             let delay = refusal.as_ref().ok().and_then(|response| retry_after(response.headers()));
             let next_permit = permit.refused(delay);
             request = match copy {
-                Some(copy) if self.may_resend(&copy, &refusal) => copy,
+                Some(copy) if (self.is_idempotent)(&copy) || was_rejected(&copy, &refusal) => copy,
                 _ => return refusal,
             };
             last_reply = refusal.ok().map(Reply::new).or(last_reply);
-            let outcome = match &mut last_reply {
+            turn = match &mut last_reply {
                 Some(reply) => reply.buffer_during(next_permit).await,
                 None => next_permit.await,
             };
-            permit = match outcome {
-                Ok(permit) => permit,
-                Err(why) => {
-                    let last_response = last_reply.map(|reply| reply.into_response(None));
-                    return last_response.ok_or_else(|| Error::middleware(why));
-                }
-            };
         }
+        let last_response = last_reply.map(|reply| reply.into_response(None));
+        last_response.ok_or_else(|| Error::middleware(Interrupted::Unavailable))
     }
 }
 
 /// Whether the server says that it didn't act on the request. A 503 may come from a proxy that had
 /// passed it on, and a 429 after a redirect may follow its success.
-fn was_rejected(request: &Request, response: &Response) -> bool {
-    let [asked, answered] =
-        [request.url(), response.url()].map(|url| url.as_str().split('#').next());
+fn was_rejected(request: &Request, refusal: &Result<Response>) -> bool {
+    let Ok(response) = refusal else { return false };
+    // A response's URL has lost its fragment.
+    let [asked, answered] = [request.url(), response.url()].map(|it| it.as_str().split('#').next());
     response.status() == StatusCode::TOO_MANY_REQUESTS && asked == answered
 }
 
@@ -187,21 +175,18 @@ fn is_refused_connection(error: &Error) -> bool {
 
 /// See RFC 9110, section 10.2.3.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let text = header(RETRY_AFTER).filter(|text| !text.is_empty())?;
+    let field = |name| headers.get(name)?.to_str().ok();
+    let text = field(header::RETRY_AFTER).filter(|text| !text.is_empty())?;
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return Some(text.parse().map_or(Duration::MAX, Duration::from_secs));
     }
     // The server's clock may differ from ours.
-    let now = header(DATE).and_then(|date| parse_http_date(date).ok());
+    let now = field(header::DATE).and_then(|date| parse_http_date(date).ok());
     parse_http_date(text).ok()?.duration_since(now.unwrap_or_else(SystemTime::now)).ok()
 }
 
 impl fmt::Debug for ThrottleMiddleware {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ThrottleMiddleware")
-            .field("throttle", &self.throttle)
-            .field("patience", &self.patience)
-            .finish_non_exhaustive()
+        f.debug_tuple("ThrottleMiddleware").field(&self.throttle).finish_non_exhaustive()
     }
 }

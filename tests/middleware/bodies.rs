@@ -1,4 +1,4 @@
-//! How long a response keeps its place, and that it is otherwise as reqwest made it.
+//! How long a response keeps its permit, and that it is otherwise as reqwest made it.
 
 use crate::client::Client;
 use crate::server::{Server, raw, reply};
@@ -32,7 +32,7 @@ fn without_a_body() -> [(Method, Vec<u8>); 6] {
 }
 
 #[tokio::test]
-async fn the_place_is_kept_until_the_body_is_read_or_dropped() {
+async fn the_permit_is_kept_until_the_body_is_read_or_dropped() {
     for reply in [reply(200, &[]), reply(404, &[]), chunked(), compressed()] {
         let (client, server) = (Client::new(), Server::start([reply]));
         let mut read = client.http.get(&server.url).send().await.unwrap();
@@ -46,7 +46,7 @@ async fn the_place_is_kept_until_the_body_is_read_or_dropped() {
 }
 
 #[tokio::test]
-async fn the_last_byte_of_a_known_length_frees_the_place() {
+async fn the_last_byte_of_a_known_length_frees_the_permit() {
     let (client, server) = (Client::new(), Server::start([reply(200, &[])]));
     let mut response = client.http.get(&server.url).send().await.unwrap();
     assert_eq!(response.chunk().await.unwrap().unwrap(), "200");
@@ -54,7 +54,7 @@ async fn the_last_byte_of_a_known_length_frees_the_place() {
 }
 
 #[tokio::test]
-async fn a_body_keeps_its_place_until_it_fails() {
+async fn a_body_keeps_its_permit_until_it_fails() {
     let (client, server) =
         (Client::new(), Server::start([raw(200, &["content-length: 9"], b"half")]));
     let request = client.http.get(&server.url).timeout(Duration::from_secs(2));
@@ -66,7 +66,7 @@ async fn a_body_keeps_its_place_until_it_fails() {
 }
 
 #[tokio::test]
-async fn a_response_without_a_body_keeps_no_place() {
+async fn a_response_without_a_body_keeps_no_permit() {
     for (method, reply) in without_a_body() {
         let (client, server) = (Client::new(), Server::start([reply]));
         let response = client.http.request(method, &server.url).send().await.unwrap();

@@ -51,7 +51,7 @@ async fn held_past_the_timeout(refusal: Vec<u8>) -> Response {
     let handle = client.throttle.with_max_wait(Duration::from_secs(3));
     let request = client.http.get(&server.url).timeout(Duration::from_secs(2));
     let rival = client.throttle.with_priority(1);
-    let (response, _place) = ends(async {
+    let (response, _permit) = ends(async {
         tokio::join!(biased; request.with_extension(handle).send(), rival.acquire(PATIENCE))
     })
     .await;
@@ -60,7 +60,7 @@ async fn held_past_the_timeout(refusal: Vec<u8>) -> Response {
 }
 
 #[tokio::test]
-async fn a_held_response_keeps_no_place_and_can_be_read_after_reqwests_timeout() {
+async fn a_held_response_keeps_no_permit_and_can_be_read_after_reqwests_timeout() {
     assert_eq!(held_past_the_timeout(reply(429, &[])).await.text().await.unwrap(), "429");
 }
 
