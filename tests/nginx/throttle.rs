@@ -1,7 +1,7 @@
 //! Separate callers on several threads, which share only a throttle.
 
 use crate::nginx::{FIFTY_A_SECOND, Nginx};
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use futures_settle::{Interrupted, TaskError, Throttle, single};
 use reqwest::{Client, StatusCode};
 use std::env;
@@ -107,7 +107,9 @@ async fn while_it_is_stopped_impatient_callers_make_only_probes() {
     let (mut nginx, site, patience) = (Nginx::start(""), Site::new(), Duration::from_millis(200));
     site.clone().get(nginx.url(0), patience).await.unwrap();
     nginx.stop();
-    assert!(site.clone().get(nginx.url(0), patience).await.is_err_and(|error| is_busy(&error)));
+    // It takes refusals of four different tasks to make an outage.
+    let first = join_all((0..4).map(|task| site.clone().get(nginx.url(task), patience))).await;
+    assert!(first.iter().all(|result| result.as_ref().is_err_and(is_busy)), "{first:?}");
 
     let before = site.attempts.load(Relaxed);
     let results = site.crowd(&nginx.url(0), Duration::from_millis(15), patience).await;
