@@ -89,7 +89,7 @@ async fn a_response_is_the_same_as_without_the_middleware() {
     for (method, last) in with_a_body.into_iter().chain(without_a_body()) {
         let (client, moved) = (Client::new(), reply(302, &["location: /moved?a=1"]));
         let server = Server::start([moved.clone(), last.clone(), moved, last]);
-        let plain = client.http.as_ref().request(method.clone(), &server.url).send().await.unwrap();
+        let plain = client.plain.request(method.clone(), &server.url).send().await.unwrap();
         let ours = client.http.request(method, &server.url).send().await.unwrap();
         assert_eq!(describe(ours).await, describe(plain).await);
     }

@@ -13,6 +13,8 @@ pub const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Client {
     pub http: ClientWithMiddleware,
+    /// The same client without any middleware.
+    pub plain: reqwest::Client,
     pub throttle: Throttle,
     attempts: Arc<Attempts>,
 }
@@ -28,9 +30,10 @@ impl Client {
     ) -> Self {
         let throttle = Throttle::with_clock(4, Instant::now, sleep);
         let attempts = Arc::<Attempts>::default();
-        let http = ClientBuilder::new(http.no_proxy().tls_certs_only([]).build().unwrap());
+        let plain = http.no_proxy().tls_certs_only([]).build().unwrap();
+        let http = ClientBuilder::new(plain.clone());
         let http = http.with(middleware(throttle.clone())).with_arc(attempts.clone()).build();
-        Self { http, throttle, attempts }
+        Self { http, plain, throttle, attempts }
     }
 
     /// How many attempts have ended.
