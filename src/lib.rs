@@ -76,16 +76,14 @@ mod backoff;
 mod error;
 mod flag;
 mod limiter;
-mod pace;
 mod rate;
-mod storage;
 mod sync;
 
+mod admission;
 mod input;
 mod launch;
-mod limits;
+mod lazy;
 mod outputs;
-mod slots;
 mod task;
 mod timer;
 
@@ -124,7 +122,7 @@ pub use batch::Batch;
 pub use boxed::{BoxedBatchStream, LocalBoxedBatchStream};
 pub use error::{Failures, Interrupted, ResultsExt, TaskError};
 pub use ext::{IteratorExt, TaskStreamExt, single};
-pub use hooks::observers::{Progress, Retrying};
+pub use hooks::{Progress, Retrying};
 #[cfg(all(feature = "reqwest-middleware", not(target_family = "wasm")))]
 pub use middleware::ThrottleMiddleware;
 pub use outputs::{Partial, Settled};
