@@ -179,7 +179,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let Job { task, stage, span, .. } = &mut *slot.job;
         let span = mem::replace(span, trace::Span::none());
         *stage = Stage::Vacant;
-        let is_late = self.settings.task_timeout == Some(Duration::ZERO) || task.is_out_of_time(slot.timer_waker);
+        let is_late = self.settings.task_timeout == Some(Duration::ZERO)
+            || task.is_out_of_time(slot.timer_waker);
         let (delay, refused) = match self.decide(task, &error, is_answer, is_late, waker) {
             Decision::Retry(delay) => (delay, false),
             Decision::Resend(delay) => (delay, true),

@@ -5,7 +5,7 @@ mod body;
 use crate::{Interrupted, Throttle};
 use alloc::{boxed::Box, sync::Arc};
 use body::Reply;
-use http::{Extensions, HeaderMap, Method, StatusCode, header};
+use http::{Extensions, HeaderMap, Method, header};
 use httpdate::parse_http_date;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Middleware, Next, Result};
@@ -38,11 +38,11 @@ use std::{error::Error as _, fmt, io, iter};
 ///
 /// # What is resent
 ///
-/// | Refusal | An [idempotent](Self::idempotent_if) request | Any other, such as a POST |
+/// | Refusal | GET, HEAD, PUT, DELETE | A request that isn't idempotent, such as a POST |
 /// | --- | --- | --- |
-/// | 429 | is resent | is resent, unless it was redirected to another URL |
-/// | 503, or another response that [`busy_if`](Self::busy_if) accepts | is resent | is not |
-/// | a refused connection | is resent | is not, since reqwest doesn't tell whether a redirect came first |
+/// | 429, or another status below 500 that [`busy_if`](Self::busy_if) accepts | is resent | is resent, unless it was redirected to another URL |
+/// | 503, or another from 500 on | is resent | is not |
+/// | a refused connection | is resent | is resent |
 ///
 /// A request with a streamed or multipart body is never resent. A refusal that isn't followed by a
 /// resend still counts against the server, and is returned as it came. Other errors, such as a timeout
@@ -62,14 +62,14 @@ use std::{error::Error as _, fmt, io, iter};
 ///   unread responses than the limit allows is a deadlock, so read each body in its request's task.
 /// - **Patience is not a deadline**, and reqwest's timeout covers one attempt. For a deadline, put a
 ///   timeout around the whole call.
-/// - **A redirect to the same URL can't be seen.** If a server answers a POST that way, and then
-///   refuses the GET with 429, the POST is repeated. Turn redirects off for such a server.
+/// - **Two kinds of redirect can't be seen:** one to the same URL, and one to a host that refuses the
+///   connection. If either follows a POST that succeeded, a refusal repeats the POST. For a server that
+///   answers a POST with a redirect, use `reqwest::redirect::Policy::none()`.
 #[derive(Clone)]
 pub struct ThrottleMiddleware {
     throttle: Throttle,
     patience: Duration,
     is_busy: Arc<dyn Fn(&Response) -> bool + Send + Sync>,
-    is_idempotent: Arc<dyn Fn(&Request) -> bool + Send + Sync>,
 }
 
 impl ThrottleMiddleware {
@@ -79,7 +79,6 @@ impl ThrottleMiddleware {
             throttle,
             patience,
             is_busy: Arc::new(|response| matches!(response.status().as_u16(), 429 | 503)),
-            is_idempotent: Arc::new(|request| request.method().is_idempotent()),
         }
     }
 
@@ -94,21 +93,6 @@ impl ThrottleMiddleware {
     #[must_use]
     pub fn busy_if(self, is_busy: impl Fn(&Response) -> bool + Send + Sync + 'static) -> Self {
         Self { is_busy: Arc::new(is_busy), ..self }
-    }
-
-    /// Says which requests are idempotent: safe to send twice, and so resent after any refusal. By
-    /// default their method decides: GET, HEAD, PUT and DELETE are, and POST and PATCH are not.
-    ///
-    /// ```
-    /// # use futures_settle::{Throttle, ThrottleMiddleware};
-    /// # let (api, patience) = (Throttle::new(64), std::time::Duration::from_secs(300));
-    /// let middleware = ThrottleMiddleware::new(api, patience).idempotent_if(|request| {
-    ///     request.method().is_idempotent() || request.headers().contains_key("idempotency-key")
-    /// });
-    /// ```
-    #[must_use]
-    pub fn idempotent_if(self, test: impl Fn(&Request) -> bool + Send + Sync + 'static) -> Self {
-        Self { is_idempotent: Arc::new(test), ..self }
     }
 }
 
@@ -141,7 +125,9 @@ impl Middleware for ThrottleMiddleware {
             let delay = refusal.as_ref().ok().and_then(|response| retry_after(response.headers()));
             let next_permit = permit.refused(delay);
             request = match copy {
-                Some(copy) if (self.is_idempotent)(&copy) || was_rejected(&copy, &refusal) => copy,
+                Some(copy) if copy.method().is_idempotent() || was_rejected(&copy, &refusal) => {
+                    copy
+                }
                 _ => return refusal,
             };
             last_reply = refusal.ok().map(Reply::new).or(last_reply);
@@ -155,13 +141,13 @@ impl Middleware for ThrottleMiddleware {
     }
 }
 
-/// Whether the server says that it didn't act on the request. A 503 may come from a proxy that had
+/// Whether the server didn't act on the request. A 503 may come from a proxy that had
 /// passed it on, and a 429 after a redirect may follow its success.
 fn was_rejected(request: &Request, refusal: &Result<Response>) -> bool {
-    let Ok(response) = refusal else { return false };
+    let Ok(response) = refusal else { return true };
     // A response's URL has lost its fragment.
     let [asked, answered] = [request.url(), response.url()].map(|it| it.as_str().split('#').next());
-    response.status() == StatusCode::TOO_MANY_REQUESTS && asked == answered
+    !response.status().is_server_error() && asked == answered
 }
 
 /// `is_connect` alone also covers DNS and TLS, and a name server can refuse a connection too.

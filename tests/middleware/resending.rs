@@ -65,12 +65,13 @@ async fn busy_if_replaces_the_statuses_and_makes_no_post_safe() {
 }
 
 #[tokio::test]
-async fn idempotent_if_replaces_the_methods() {
+async fn a_post_is_resent_after_a_refusal_of_the_callers_own_unless_it_is_a_server_error() {
     let client = Client::with(reqwest::Client::builder(), |api| {
-        ThrottleMiddleware::new(api, PATIENCE).idempotent_if(|it| it.method() == Method::POST)
+        ThrottleMiddleware::new(api, PATIENCE)
+            .busy_if(|it| matches!(it.status().as_u16(), 403 | 502))
     });
-    assert_eq!(after(&client, Method::POST, 503).await, 200);
-    assert_eq!(after(&client, Method::GET, 503).await, 503);
+    assert_eq!(after(&client, Method::POST, 403).await, 200);
+    assert_eq!(after(&client, Method::POST, 502).await, 502);
 }
 
 #[tokio::test]
@@ -97,10 +98,7 @@ async fn a_429_after_a_redirect_repeats_a_get_but_no_post() {
 #[tokio::test]
 async fn an_idempotent_request_waits_until_the_port_opens() {
     for method in [Method::GET, Method::POST] {
-        let (port, http) = (ClosedPort::new(), reqwest::Client::builder());
-        let client = Client::with(http, |api| {
-            ThrottleMiddleware::new(api, PATIENCE).idempotent_if(|_| true)
-        });
+        let (port, client) = (ClosedPort::new(), Client::new());
         let call = tokio::spawn(client.http.request(method.clone(), &port.url).send());
         until(|| client.attempts() >= 2).await;
         let server = port.serve([reply(200, &[])]);
@@ -110,17 +108,13 @@ async fn an_idempotent_request_waits_until_the_port_opens() {
 }
 
 #[tokio::test]
-async fn a_post_is_not_repeated_after_a_refused_connection_since_a_redirect_looks_the_same() {
+async fn without_redirects_a_post_that_points_to_a_closed_port_is_sent_once() {
     let port = ClosedPort::new();
     let server = Server::start([reply(303, &[&format!("location: {}", port.url)])]);
-    for url in [&port.url, &server.url] {
-        let client = Client::new();
-        let error = ends(client.http.post(url).body("row").send()).await.unwrap_err();
-        // If reqwest comes to name the URL that refused, the first of these can be resent.
-        assert!(error.is_connect() && error.url().unwrap().as_str() == url, "{error:?}");
-        assert!(client.attempts() == 1 && client.saw_a_refusal());
-    }
-    assert_eq!(server.requests(), ["POST / row"]);
+    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let client = Client::with(http, |api| ThrottleMiddleware::new(api, PATIENCE));
+    let response = ends(client.http.post(&server.url).body("row").send()).await.unwrap();
+    assert_eq!((response.status().as_u16(), server.requests()), (303, vec!["POST / row".into()]));
 }
 
 struct FailingResolver(ErrorKind);
