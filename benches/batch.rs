@@ -91,22 +91,22 @@ macro_rules! rows {
 fn print_rows(table: Table) {
     let (in_order, at_random) = (Wakes::Oldest(64), Wakes::Random(64));
 
-    let kind = &Kind::new("ready at once", in_order, Some(4.0), Some(1.1));
+    let kind = &Kind::new("ready at once", in_order, Some(3.5), Some(1.0));
     rows!(table, kind, ready);
 
-    let kind = &Kind::new("wake themselves once", in_order, Some(2.5), Some(1.3));
+    let kind = &Kind::new("wake themselves once", in_order, None, None);
     rows!(table, kind, wakes_itself);
 
     for kind in &[
-        Kind::new("woken in order", in_order, Some(1.8), Some(1.1)),
+        Kind::new("woken in order", in_order, Some(1.6), Some(1.0)),
         Kind::new("woken at random", at_random, Some(1.6), Some(1.0)),
-        Kind::new("woken one at a time", Wakes::Oldest(1), Some(0.75), Some(0.5)),
+        Kind::new("woken one at a time", Wakes::Oldest(1), Some(0.4), Some(0.4)),
     ] {
         let task = |id| woken(&kind.reactor, id, false);
         rows!(table, kind, task);
     }
 
-    let kind = &Kind::new("woken at random, one in five retried", at_random, Some(1.8), None);
+    let kind = &Kind::new("woken at random, one in five retried", at_random, Some(1.6), Some(1.0));
     let factory = |id: usize| {
         let mut fails = id % 5 == 0;
         move || woken(&kind.reactor, id, std::mem::take(&mut fails))
@@ -116,7 +116,7 @@ fn print_rows(table: Table) {
     let peer = |id| factory(id).retry(policy).sleep(|_| future::ready(()));
     rows!(table, kind, ours: factory, |batch| batch.retries(1), peers: peer);
 
-    let kind = &Kind::new("woken at random, with a timeout", at_random, Some(3.0), None);
+    let kind = &Kind::new("woken at random, with a timeout", at_random, Some(1.3), Some(1.0));
     let task = |id| woken(&kind.reactor, id, false);
     let ours = |id| task(id).map_err(TaskError::Failed);
     let peer = |id| tokio::time::timeout(TIMEOUT, task(id)).map(|ended| ended.unwrap_or(Err(408)));

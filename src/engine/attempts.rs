@@ -197,7 +197,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let (index, attempt) = (task.index, task.attempts);
         trace::retrying(&span, index, attempt, delay);
         self.hooks.retrying(&Retrying { index, attempt, error: &error, delay, refused });
-        drop(span);
         let may_be_result =
             refused || P::Stops::ON || self.settings.task_timeout.is_some() || task.may_give_up();
         task.last_error = may_be_result.then_some(error);

@@ -17,6 +17,7 @@ pub(super) struct Group<P: Parts> {
     /// It grows as more are needed at once.
     members: Vec<Member<P>>,
     wakes: Arc<Wakes>,
+    has_timeouts: bool,
     occupied: usize,
     /// Woken, and not yet polled.
     woken: usize,
@@ -43,24 +44,12 @@ impl<P: Parts> Member<P> {
     }
 }
 
-/// Marks a vacant job as occupied.
-pub(super) struct Vacancy<'a> {
-    occupied: &'a mut usize,
-    bit: usize,
-}
-
-impl Vacancy<'_> {
-    #[inline]
-    pub(super) fn occupy(self) {
-        *self.occupied |= self.bit;
-    }
-}
-
 impl<P: Chain> Group<P> {
-    pub(super) fn new(consumer_is_away: Option<Arc<AtomicBool>>) -> Box<Self> {
+    pub(super) fn new(has_timeouts: bool, consumer_is_away: Option<Arc<AtomicBool>>) -> Box<Self> {
         Box::new(Self {
             members: Vec::new(),
             wakes: Wakes::new(consumer_is_away),
+            has_timeouts,
             occupied: 0,
             woken: 0,
             next: 0,
@@ -82,24 +71,21 @@ impl<P: Chain> Group<P> {
         self.woken | self.timer_woke != 0 || self.wakes.any()
     }
 
-    /// Has the set poll this group's entry.
-    pub(super) fn wake_entry(&self) {
-        self.wakes.wake_entry();
-    }
-
     /// The group must not be full.
     #[inline]
-    pub(super) fn vacant_slot(&mut self, has_timeouts: bool) -> (Slot<'_, P>, Vacancy<'_>) {
+    pub(super) fn push(&mut self, fill: impl FnOnce(&mut Slot<'_, P>)) {
         let number = self.occupied.trailing_ones() as usize;
         if number == self.members.len() {
-            self.grow(has_timeouts);
+            self.grow();
         }
-        (self.members[number].slot(), Vacancy { occupied: &mut self.occupied, bit: 1 << number })
+        let slot = &mut self.members[number].slot();
+        fill(slot);
+        self.occupied |= usize::from(!slot.job.is_vacant()) << number;
     }
 
     #[inline(never)]
-    fn grow(&mut self, has_timeouts: bool) {
-        let wakers = Wakers::new(&self.wakes, self.members.len(), has_timeouts);
+    fn grow(&mut self) {
+        let wakers = Wakers::new(&self.wakes, self.members.len(), self.has_timeouts);
         self.members.push(Member { job: Job::vacant(), wakers, outcome: None });
     }
 

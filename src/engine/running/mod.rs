@@ -101,31 +101,22 @@ impl<P: Chain> Running<P> {
     /// Has `fill` put something in a vacant job and poll it. It may leave the job vacant.
     #[inline]
     pub(super) fn push(&mut self, waker: &Waker, fill: impl FnOnce(&mut Slot<'_, P>)) {
-        let (mut slot, vacancy) = match self.direct.vacant_job() {
-            Some(job) => (Slot { job, waker, timer_waker: waker }, None),
-            None => {
-                if self.current.as_ref().is_none_or(|group| group.is_full()) {
-                    self.open_group();
-                }
-                let Some(group) = &mut self.current else { unreachable!("it was just opened") };
-                let (slot, vacancy) = group.vacant_slot(self.has_timeouts);
-                (slot, Some(vacancy))
-            }
-        };
-        fill(&mut slot);
-        if let (Some(vacancy), false) = (vacancy, slot.job.is_vacant()) {
-            vacancy.occupy();
+        match self.direct.vacant_job() {
+            Some(job) => fill(&mut Slot { job, waker, timer_waker: waker }),
+            None => self.group_with_room().push(fill),
         }
     }
 
-    /// Makes a group with room the current one. Trying the set's first entry keeps tasks that arrive
-    /// one by one from getting a group each.
-    #[inline(never)]
-    fn open_group(&mut self) {
-        let first = self.set.as_mut().and_then(|set| set.iter_mut().next());
-        let with_room = first.and_then(Entry::take_if_it_has_room);
-        self.put_back();
-        self.current = Some(with_room.unwrap_or_else(|| Group::new(self.consumer_is_away.clone())));
+    /// Trying the set's first entry keeps tasks that arrive one by one from getting a group each.
+    #[inline]
+    fn group_with_room(&mut self) -> &mut Group<P> {
+        if self.current.as_ref().is_some_and(|group| group.is_full()) {
+            self.put_back();
+        }
+        let mut in_set = self.set.iter_mut().filter_map(|set| set.iter_mut().next()?.0.as_mut());
+        let found = self.current.is_none().then(|| in_set.find(|it| !it.is_full()));
+        let new = || Group::new(self.has_timeouts, self.consumer_is_away.clone());
+        found.flatten().unwrap_or_else(|| self.current.get_or_insert_with(new))
     }
 
     /// Returns the current group to the set, which must then be polled before the batch rests.
@@ -133,8 +124,8 @@ impl<P: Chain> Running<P> {
     pub(super) fn put_back(&mut self) {
         if let Some(group) = self.current.take().filter(|group| !group.is_empty()) {
             // The set wakes its task whenever it has polled all its entries. An idle one spares that.
-            let set = self.set.get_or_insert_with(|| [Entry::Idle].into_iter().collect());
-            set.push(Entry::Group(group));
+            let set = self.set.get_or_insert_with(|| [Entry(None)].into_iter().collect());
+            set.push(Entry(Some(group)));
         }
     }
 
@@ -144,13 +135,8 @@ impl<P: Chain> Running<P> {
         if self.current.as_ref().is_some_and(|group| !group.is_empty() && group.is_woken()) {
             self.put_back();
         }
-        let (set, cx) = (self.set.as_mut()?, &mut Context::from_waker(waker));
-        let (group, polls) = loop {
-            let Poll::Ready(Some(polled)) = set.poll_next_unpin(cx) else { return None };
-            if let Some(polled) = polled {
-                break polled;
-            }
-        };
+        let polled = self.set.as_mut()?.poll_next_unpin(&mut Context::from_waker(waker));
+        let Poll::Ready(Some((group, polls))) = polled else { return None };
         self.put_back();
         self.current = Some(group);
         Some(polls)
@@ -171,8 +157,8 @@ impl<P: Chain> Running<P> {
     /// `visit` may vacate jobs.
     pub(super) fn for_each_job(&mut self, mut visit: impl FnMut(&mut Job<P>)) {
         self.direct.jobs().for_each(&mut visit);
-        let in_set = self.set.iter_mut().flatten().filter_map(Entry::group);
-        for group in in_set.chain(self.current.as_deref_mut()) {
+        let in_set = self.set.iter_mut().flatten().filter_map(|entry| entry.0.as_mut());
+        for group in in_set.chain(&mut self.current) {
             group.for_each_job(&mut visit);
         }
     }
@@ -181,45 +167,18 @@ impl<P: Chain> Running<P> {
 /// If a destructor panics, the set leaks its other entries. A `Vec` goes on to drop them.
 impl<P: Parts> Drop for Running<P> {
     fn drop(&mut self) {
-        let entries = self.set.iter_mut().flatten();
-        drop(entries.map(|entry| core::mem::replace(entry, Entry::Left)).collect::<Vec<_>>());
+        drop(Vec::from_iter(self.set.iter_mut().flatten().map(|entry| entry.0.take())));
     }
 }
 
-/// A future in the set.
-enum Entry<P: Parts> {
-    /// Ends when it has polled a job, or a timer has woken.
-    Group(Box<Group<P>>),
-    /// Its group was taken out, so it ends with nothing.
-    Left,
-    /// Never ends.
-    Idle,
-}
-
-impl<P: Chain> Entry<P> {
-    fn group(&mut self) -> Option<&mut Group<P>> {
-        if let Self::Group(group) = self { Some(group) } else { None }
-    }
-
-    fn take(&mut self) -> Option<Box<Group<P>>> {
-        let Self::Group(group) = core::mem::replace(self, Self::Left) else { return None };
-        Some(group)
-    }
-
-    fn take_if_it_has_room(&mut self) -> Option<Box<Group<P>>> {
-        self.group().filter(|group| !group.is_full())?.wake_entry();
-        self.take()
-    }
-}
+/// A future in the set. It ends with its group, once the driver has something to do there.
+struct Entry<P: Parts>(Option<Box<Group<P>>>);
 
 impl<P: Chain> Future for Entry<P> {
-    type Output = Option<(Box<Group<P>>, usize)>;
+    type Output = (Box<Group<P>>, usize);
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        match &mut *self {
-            Self::Group(group) => group.poll(cx).map(|polls| Some((self.take()?, polls))),
-            Self::Left => Poll::Ready(None),
-            Self::Idle => Poll::Pending,
-        }
+        let Some(group) = &mut self.0 else { return Poll::Pending };
+        group.poll(cx).map(|polls| (self.0.take().expect("it was just polled"), polls))
     }
 }

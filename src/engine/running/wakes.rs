@@ -42,10 +42,6 @@ impl Wakes {
         let (timers, timers_while_away) = (self.timers.take(), self.timers_while_away.take());
         Woken { jobs: self.jobs.take(), timers, timers_while_away }
     }
-
-    pub(super) fn wake_entry(&self) {
-        self.entry.wake();
-    }
 }
 
 /// One job's wakers. Its timeouts have their own, so that the driver can tell whether an attempt
@@ -80,7 +76,7 @@ impl BitWaker {
             wakes.timers_while_away.set(self.number);
         }
         if if self.is_timer { &wakes.timers } else { &wakes.jobs }.set(self.number) {
-            wakes.wake_entry();
+            wakes.entry.wake();
         }
     }
 }
