@@ -11,6 +11,14 @@ pub fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
+pub const HOUR: u64 = 3_600_000;
+
+/// Its jitter is the same in every run.
+pub fn seeded_throttle(limit: usize, seed: u64) -> Throttle {
+    fastrand::seed(seed);
+    Throttle::with_clock(limit, Instant::now, sleep)
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
     /// With the server's delay.
@@ -48,7 +56,7 @@ pub struct Lab {
 
 impl Lab {
     pub fn new(limit: usize) -> Self {
-        Self::on(Throttle::with_clock(limit, Instant::now, sleep))
+        Self::on(seeded_throttle(limit, 0))
     }
 
     pub fn on(api: Throttle) -> Self {
@@ -105,6 +113,12 @@ impl Lab {
         let call = call.retry_after(Error::delay).wait_out(Error::is_busy, ms(patience));
         call.through(handle).timer(sleep).await
     }
+}
+
+/// Four different tasks are refused now, and leave. That begins an outage.
+pub fn begin_outage(api: &Throttle) {
+    let permits = [(); 4].map(|()| api.acquire(ms(HOUR)).now_or_never().unwrap().unwrap());
+    permits.into_iter().for_each(|permit| drop(permit.refused(None)));
 }
 
 pub fn down_until(end: u64) -> impl Fn(u64) -> Outcome + Copy {

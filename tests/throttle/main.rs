@@ -6,6 +6,7 @@ mod support {
     pub mod callers;
     pub mod case;
     pub mod kinds;
+    pub mod live;
     pub mod server;
 }
 
@@ -15,6 +16,11 @@ mod foreign_code;
 mod lab;
 mod order;
 mod outages;
+mod permits;
+mod queue;
 mod rates;
+mod schedules;
 mod servers;
 mod stalls;
+mod threads;
+mod troubles;

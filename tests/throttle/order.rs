@@ -84,7 +84,8 @@ async fn a_hold_without_end_is_waited_for() {
 #[tokio::test(start_paused = true)]
 async fn a_handle_keeps_its_priority_with_a_new_cost() {
     let handle = Lab::new(4).api.with_priority(2).with_cost(30);
-    let status = "ThrottleStatus { running: 0, queued: 0, refused_for: None }";
+    let status =
+        "ThrottleStatus { running: 0, queued: 0, refused_for: None, held_for: None, limit: 4 }";
     let expected = format!("Throttle {{ limit: 4, priority: 2, cost: 30, status: {status} }}");
     assert_eq!(format!("{handle:?}"), expected);
 }

@@ -6,23 +6,46 @@ use futures_settle::{IteratorExt, Rate, single};
 use tokio::join;
 use tokio::time::{sleep, timeout};
 
-const HOUR: u64 = 3_600_000;
-
 #[tokio::test(start_paused = true)]
 async fn each_caller_gives_up_one_probe_after_its_own_patience() {
     let lab = Lab::new(8);
+    begin_outage(&lab.api);
     let caller = async |patience| (lab.call(&lab.api, 0, patience, |_| BUSY).await, lab.now());
     let ends = join_all([90_000, 2000, 20_000].map(caller)).await;
-    // The first refusal came at 10 ms, and the last probe takes as long.
-    assert_eq!(ends, [(BUSY, 90_020), (BUSY, 2020), (BUSY, 20_020)]);
+    // The last probe takes 10 ms.
+    assert_eq!(ends, [(BUSY, 90_010), (BUSY, 2010), (BUSY, 20_010)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_takes_four_different_tasks_to_make_an_outage() {
+    for tasks in [1, 3, 4] {
+        let lab = Lab::new(8);
+        let refused = join_all((0..tasks).map(|task| lab.call(&lab.api, task, 60_000, |_| BUSY)));
+        let hurried = lab.api.with_max_wait(ms(0));
+        let newcomer = lab.at(50_000, lab.call(&hurried, 9, 2000, |_| Ok(())));
+        assert_eq!(join!(refused, newcomer).1, if tasks < 4 { Ok(()) } else { UNAVAILABLE });
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_task_is_resent_at_once_and_then_backs_off_until_its_patience_is_spent() {
+    let lab = Lab::new(8);
+    assert_eq!(lab.call(&lab.api, 0, 5000, |_| BUSY).await, BUSY);
+    let times = lab.start_times();
+    let waits = Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0] - 10));
+    assert!(waits[0] == 0 && (37..=50).contains(&waits[1]), "{waits:?}");
+    assert!((375..=500).contains(waits.iter().max().unwrap()), "{waits:?}");
+    assert_eq!(times.last(), Some(&5010));
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_last_probe_of_a_patience_can_end_the_outage_for_all() {
     let lab = Lab::new(8);
+    begin_outage(&lab.api);
     let caller = |patience| lab.call(&lab.api, 0, patience, down_until(200_000));
     assert_eq!(join_all([HOUR, 200_000].map(caller)).await, [Ok(()), Ok(())]);
     assert!(lab.now() <= 200_050, "{} ms", lab.now());
+    assert!(!lab.start_times().iter().any(|time| (150_001..200_000).contains(time)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -39,12 +62,13 @@ async fn probes_go_one_at_a_time_and_at_most_thirty_seconds_apart() {
 #[tokio::test(start_paused = true)]
 async fn once_a_patience_has_run_out_its_callers_fail_at_once_or_make_a_probe() {
     let lab = Lab::new(8);
-    let call = || lab.call(&lab.api, 0, 2000, down_until(40_000));
+    begin_outage(&lab.api);
+    let call = || lab.call(&lab.api, 0, 2000, down_until(8000));
     assert_eq!(call().await, BUSY);
-    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2020));
-    assert_eq!((lab.at(30_000, call()).await, lab.now()), (BUSY, 30_010));
-    assert_eq!((call().await, lab.api.status().refused_for), (UNAVAILABLE, Some(ms(30_000))));
-    assert_eq!((lab.at(60_000, call()).await, lab.api.status().refused_for), (Ok(()), None));
+    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2010));
+    assert_eq!((lab.at(5000, call()).await, lab.now()), (BUSY, 5010));
+    assert_eq!((call().await, lab.api.status().refused_for), (UNAVAILABLE, Some(ms(5010))));
+    assert_eq!((lab.at(8000, call()).await, lab.api.status().refused_for), (Ok(()), None));
 }
 
 #[tokio::test(start_paused = true)]
@@ -72,27 +96,29 @@ async fn a_delay_binds_though_an_earlier_attempt_is_answered_after_it() {
 async fn a_hold_uses_up_no_patience() {
     for begins in [5, 1000] {
         let lab = Lab::new(8);
+        begin_outage(&lab.api);
         let hold = lab.at(begins, async { lab.api.hold_for(ms(100_000)) });
         assert_eq!(join!(lab.call(&lab.api, 0, 2000, |_| BUSY), hold).0, BUSY);
-        assert!((102_010..=102_020).contains(&lab.now()), "{} ms", lab.now());
+        assert_eq!(lab.now(), 102_010);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_is_forgotten_a_minute_after_a_probe_was_due() {
+async fn an_outage_is_forgotten_ten_seconds_after_a_probe_was_due() {
     let lab = Lab::new(8);
     assert!(lab.call(&lab.api, 0, 2000, |_| Err(Error::Busy(Some(100_000)))).await.is_err());
-    assert!(lab.at(160_009, async { lab.api.status().refused_for }).await.is_some());
-    assert!(lab.at(160_010, async { lab.api.status().refused_for }).await.is_none());
-    assert_eq!(lab.call(&lab.api, 0, 2000, down_until(161_000)).await, Ok(()));
+    assert!(lab.at(110_009, async { lab.api.status().refused_for }).await.is_some());
+    assert!(lab.at(110_010, async { lab.api.status().refused_for }).await.is_none());
+    assert_eq!(lab.call(&lab.api, 0, 2000, down_until(111_000)).await, Ok(()));
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_is_not_forgotten_while_a_probe_waits_for_a_rate() {
     let lab = Lab::new(8);
+    begin_outage(&lab.api);
     lab.api.set_rates([Rate::new(1, ms(300_000))]);
     assert_eq!(lab.call(&lab.api, 0, 500_000, down_until(HOUR)).await, BUSY);
-    assert_eq!(lab.start_times(), [0, 300_000, 600_000]);
+    assert_eq!(lab.start_times(), [50, 300_050, 600_050]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -109,21 +135,12 @@ async fn without_wait_out_an_error_tells_nothing_and_a_success_is_an_answer() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_probe_that_is_dropped_is_followed_by_another_at_once() {
+async fn a_probe_that_is_dropped_is_followed_by_another() {
     let lab = Lab::new(8);
     assert!(lab.call(&lab.api, 0, 10, |_| Err(Error::Busy(Some(1000)))).await.is_err());
     let dropped = lab.at(1010, async { timeout(ms(500), lab.work(&lab.api, 1, HOUR)).await });
     assert!(join!(dropped, lab.at(1100, lab.work(&lab.api, 2, 0))).0.is_err());
     assert_eq!(lab.starts(), [(0, 0), (1, 1010), (2, 1510)]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_refused_task_waits_for_an_answer_that_is_on_its_way() {
-    let lab = Lab::new(8);
-    lab.work(&lab.api, 0, 1000).await;
-    let refused = lab.call(&lab.api, 2, HOUR, down_until(2000));
-    assert_eq!(join!(lab.work(&lab.api, 1, 1000), refused).1, Ok(()));
-    assert_eq!(lab.starts()[2..], [(2, 1000), (2, 2000)]);
 }
 
 #[tokio::test(start_paused = true)]

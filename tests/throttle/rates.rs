@@ -158,3 +158,44 @@ async fn extreme_rates_saturate() {
     assert_eq!(run(&lab, &[0]).await, [0]);
     assert!(tokio::time::timeout(ms(1 << 32), run(&lab, &[1])).await.is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refund_gives_nothing_for_a_charge_that_the_rate_has_made_up_for() {
+    let rate = Rate::per_second(10);
+    for rate in [rate.burst(10), rate.bucket(10)] {
+        let lab = with_cost_rate(rate);
+        let costly = lab.api.with_cost(10);
+        let _slow = costly.acquire(ms(0)).await;
+        assert_eq!(lab.at(5000, run(&lab, &[10])).await, [5000]);
+        lab.api.refund(10);
+        assert_eq!(run(&lab, &[10]).await, [6000], "{rate:?}");
+    }
+}
+
+/// Each attempt reserves a cost, runs for up to three periods, and refunds what it didn't use.
+#[tokio::test(start_paused = true)]
+async fn what_attempts_really_used_stays_within_the_rate_whenever_they_refund() {
+    for seed in 0..200 {
+        let (mut rng, is_bucket) = (fastrand::Rng::with_seed(seed), seed % 2 == 0);
+        let rate = Rate::per_second(100);
+        let lab = with_cost_rate(if is_bucket { rate.bucket(100) } else { rate.burst(100) });
+        let attempt = async |(comes, cost, takes, refund)| {
+            let _permit = lab.at(comes, lab.api.with_cost(cost).acquire(ms(0))).await;
+            let began = lab.now();
+            sleep(ms(takes)).await;
+            lab.api.refund(refund);
+            (began, cost - refund)
+        };
+        let draw = |_| {
+            let (cost, longest) = (rng.u32(10..=60), rng.choice([100, 3000]).unwrap());
+            let refund = [0, cost, rng.u32(..cost)][rng.usize(..3)];
+            (rng.u64(..12) * 1000 + rng.u64(..200), cost, rng.u64(..longest), refund)
+        };
+        let mut used = join_all((0..30).map(draw).map(attempt)).await;
+        used.sort_unstable();
+        for span in if is_bucket { vec![1, 100, 300, 1000] } else { vec![1000] } {
+            let most = if is_bucket { 100 + span as u32 / 10 } else { 100 };
+            assert!(busiest(&used, span) <= most, "seed {seed}, in {span} ms");
+        }
+    }
+}

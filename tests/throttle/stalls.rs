@@ -71,11 +71,72 @@ async fn places_that_are_freed_outside_any_poll_reach_those_behind() {
 #[tokio::test(start_paused = true)]
 async fn impatient_callers_make_the_probe_that_one_leaves_unmade() {
     let lab = Lab::new(4);
+    begin_outage(&lab.api);
     let call = || lab.call(&lab.api, 0, 500, down_until(1000));
     assert_eq!(call().await, BUSY);
     let _stalled = polled_once(lab.work(&lab.api, 1, 0));
     let outcomes = join_all((10..20).map(|n| lab.at(n * 100, call()))).await;
     assert_eq!(outcomes.last(), Some(&Ok(())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_should_make_a_probe_delays_it_by_forty_milliseconds() {
+    let lab = Lab::new(4);
+    drop(lab.api.acquire(ms(0)).await.unwrap().refused(Some(ms(1000))));
+    let _stalled = polled_once(lab.work(&lab.api, 1, 0));
+    live(&lab).await;
+    assert_eq!(lab.starts(), [(99, 1040)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_probe_that_has_started_costs_the_others_one_interval_between_probes() {
+    for (outage, patience, interval) in
+        [(1000, 60_000, 500), (10_000, 60_000, 2500), (100_000, HOUR, 30_000)]
+    {
+        let lab = Lab::new(4);
+        drop(lab.api.acquire(ms(0)).await.unwrap().refused(Some(ms(outage))));
+        let _probe = lab.api.acquire(ms(patience)).await;
+        assert_eq!(lab.call(&lab.api, 0, patience, |_| Ok(())).await, Ok(()));
+        assert_eq!(lab.start_times(), [outage + interval]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refund_or_a_costly_head_that_leaves_reaches_those_behind() {
+    for is_refund in [true, false] {
+        let lab = Lab::new(8);
+        lab.api.set_cost_rates([Rate::per_minute(10).burst(10)]);
+        let _running = lab.api.with_cost(5).acquire(ms(0)).await;
+        let mut costly = Some(polled_once(lab.api.with_cost(6).acquire(ms(0))));
+        let _stalled = polled_once(lab.work(&lab.api, 1, 0));
+        let opens = async { if is_refund { lab.api.refund(5) } else { costly = None } };
+        join!(live(&lab), lab.at(500, opens));
+        assert!(matches!(lab.starts()[..], [(99, 500..=540)]), "{:?}", lab.starts());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn those_behind_start_at_the_end_of_a_hold_that_was_made_longer() {
+    let lab = Lab::new(32);
+    lab.api.hold_for(ms(1000));
+    let stall = |task| polled_once(lab.work(&lab.api, task, 0));
+    let _ahead = Vec::from_iter((0..10).map(stall));
+    let behind = lab.at(500, async {
+        let behind = Vec::from_iter((10..20).map(stall));
+        lab.api.hold_for(ms(2000));
+        behind
+    });
+    let _behind = join!(live(&lab), behind);
+    assert_eq!(lab.starts(), [(99, 2500)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_time_in_which_only_one_waited_is_no_outage() {
+    let lab = Lab::new(8);
+    begin_outage(&lab.api);
+    let _stalled = polled_once(lab.work(&lab.api, 1, 0));
+    let call = lab.call(&lab.api, 0, 30_000, down_until(41_000));
+    assert_eq!(lab.at(40_000, call).await, Ok(()));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,0 +1,185 @@
+//! Handlers that keep coming while a server is in trouble, and what the throttle makes of it later.
+
+use crate::lab::*;
+use crate::support::live::*;
+use futures::future::join_all;
+use futures_settle::{IteratorExt, Throttle, single};
+use tokio::join;
+use tokio::time::{sleep, timeout};
+
+const DAY: u64 = 24 * HOUR;
+
+async fn call(server: &LiveServer, api: &Throttle, task: usize, patience: u64) -> bool {
+    let attempt = || async { server.request(task).await.or(BUSY) };
+    let call = single(attempt).retries(0).wait_out(Error::is_busy, ms(patience));
+    call.through(api).timer(sleep).await.is_ok()
+}
+
+/// Calls with a patience of 2 s, which are dropped after 3 s.
+async fn handlers(server: &LiveServer, api: &Throttle, times: &[u64]) -> Calls {
+    let handler = async |task| timeout(ms(3000), call(server, api, task, 2000)).await == Ok(true);
+    server.receive(times, handler).await
+}
+
+/// How long so many patient calls take, if they all come now. None may fail.
+async fn crowd(server: &LiveServer, api: &Throttle, calls: usize) -> u64 {
+    let began = server.now();
+    let successes = join_all((0..calls).map(|task| call(server, api, task, 30_000))).await;
+    assert_eq!(successes, vec![true; calls]);
+    server.now() - began
+}
+
+#[tokio::test(start_paused = true)]
+async fn handlers_get_what_a_limit_allows_and_are_well_soon_after_it_is_lifted() {
+    for seed in 0..3 {
+        let server = LiveServer::new([(0..60_000, Trouble::PerSecond(5))], seed);
+        let times = random_times(20.0, 0..150_000, seed);
+        let calls = handlers(&server, &seeded_throttle(64, seed), &times).await;
+        let served = calls.successes_a_second(&(0..60_000));
+        assert!(served >= 4.0 && calls.last_hurt() <= 90_000, "{served}, {}", calls.last_hurt());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn handlers_are_well_within_a_tenth_of_an_outage_after_it() {
+    for seed in 0..3 {
+        let server = LiveServer::new([(5000..70_000, Trouble::Down)], seed);
+        let times = random_times(20.0, 0..100_000, seed);
+        let calls = handlers(&server, &seeded_throttle(64, seed), &times).await;
+        assert!((69_000..77_000).contains(&calls.last_hurt()), "{}", calls.last_hurt());
+        assert!(server.requests_in(&(5000..70_000)) <= 65);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn bad_requests_cost_no_healthy_handler() {
+    for seed in 0..3 {
+        let server = LiveServer::new([(0..HOUR, Trouble::BadTasks(20))], seed);
+        let times = &random_times(10.0, 0..HOUR, seed)[..1000];
+        assert_eq!(handlers(&server, &seeded_throttle(64, seed), times).await.failed(), 50);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_patient_bad_request_does_not_make_the_server_look_down() {
+    let (server, api) = (LiveServer::new([], 0), seeded_throttle(64, 0));
+    let lab = Lab::on(api.clone());
+    let times = Vec::from_iter((1..200).map(|n| n * 2500));
+    let (bad, calls) = join!(lab.call(&api, 0, 600_000, |_| BUSY), handlers(&server, &api, &times));
+    assert_eq!((bad, calls.last_hurt()), (BUSY, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_request_that_names_a_delay_holds_the_others_up_only_twice() {
+    for apart in [100, 3000] {
+        let (server, api) = (LiveServer::new([], 0), seeded_throttle(64, 0));
+        let lab = Lab::on(api.clone());
+        let bad = lab.call(&api, 0, 600_000, |_| Err(Error::Busy(Some(10_000))));
+        let times = Vec::from_iter((apart..120_000).step_by(apart as usize));
+        let last_hurt = join!(bad, handlers(&server, &api, &times)).1.last_hurt();
+        assert!(last_hurt <= 25_000, "{last_hurt} ms, with calls {apart} ms apart");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_request_does_not_keep_an_outage_going() {
+    let (server, api) = (LiveServer::new([(0..5000, Trouble::Down)], 0), seeded_throttle(64, 0));
+    let lab = Lab::on(api.clone());
+    let times = random_times(20.0, 0..60_000, 0);
+    let bad = lab.call(&api, 0, 600_000, |_| BUSY);
+    let last_hurt = join!(bad, handlers(&server, &api, &times)).1.last_hurt();
+    assert!(last_hurt <= 7000, "{last_hurt} ms");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_request_costs_a_loop_one_result() {
+    let server = LiveServer::new([(0..DAY, Trouble::BadTasks(200))], 0);
+    let api = seeded_throttle(64, 0);
+    for task in 0..300 {
+        assert_eq!(call(&server, &api, task, 60_000).await, task != 100, "task {task}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_row_does_not_hold_up_an_import_while_urgent_calls_trickle_in() {
+    let lab = Lab::on(seeded_throttle(64, 0));
+    let row = |row| lab.attempt(row, 100, if row == 50 { BUSY } else { Ok(()) });
+    let import = (0..1000).map_task(row).settle_bounded(32).retries(0);
+    let import = import.wait_out(Error::is_busy, ms(60_000)).through(&lab.api).timer(sleep);
+    let (server, times) = (LiveServer::new([], 0), random_times(2.0, 0..90_000, 0));
+    let urgent = lab.api.with_priority(1);
+    let (rows, calls) = join!(import.into_future(), handlers(&server, &urgent, &times));
+    assert_eq!((rows.iter().filter(|row| row.is_err()).count(), calls.last_hurt()), (1, 0));
+    let last_row = lab.starts().into_iter().rfind(|&(row, _)| row != 50).unwrap();
+    assert!(last_row.1 <= 4000, "{last_row:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn four_throttles_on_one_small_server_lose_nothing() {
+    let server = LiveServer::new([(0..DAY, Trouble::PerSecond(5))], 0);
+    let client = async |seed| {
+        let attempt = |task| futures::FutureExt::map(server.request(task), |reply| reply.or(BUSY));
+        let batch = (0..400).map_task(attempt).settle_bounded(32).retries(0);
+        let batch = batch.wait_out(Error::is_busy, ms(60_000)).through(&seeded_throttle(32, seed));
+        batch.timer(sleep).await.iter().filter(|result| result.is_err()).count()
+    };
+    assert_eq!(join_all((0..4).map(client)).await, [0; 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_idle_time_after_an_outage_uses_up_no_patience() {
+    // The outage is still remembered after the first of these.
+    for idle in [8000, 40_000] {
+        let second = 2000 + idle..2500 + idle;
+        let server = LiveServer::new([(0..3000, Trouble::Down), (second, Trouble::Down)], 0);
+        let api = seeded_throttle(32, 0);
+        assert_eq!(handlers(&server, &api, &[0; 8]).await.failed(), 8);
+        server.until(2000 + idle).await;
+        let successes = join_all((0..100).map(|task| call(&server, &api, task, 6000))).await;
+        assert_eq!(successes, [true; 100], "after {idle} ms");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_that_was_lifted_long_ago_slows_nothing() {
+    let server = LiveServer::new([(0..100_000, Trouble::PerSecond(2))], 0);
+    let api = seeded_throttle(32, 0);
+    crowd(&server, &api, 150).await;
+    assert_eq!(api.status().limit, 1);
+    server.until(DAY).await;
+    let took = crowd(&server, &api, 640).await;
+    assert!(took <= 2200, "{took} ms");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_short_outage_that_one_call_met_teaches_no_limit() {
+    let server = LiveServer::new([(1000..2000, Trouble::Down)], 0);
+    let api = seeded_throttle(32, 0);
+    while server.now() < 3000 {
+        assert!(call(&server, &api, 0, 60_000).await);
+    }
+    let took = crowd(&server, &api, 640).await;
+    assert!(took <= 3000, "{took} ms");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_spike_beyond_the_limit_is_served_at_capacity() {
+    let (server, api) = (LiveServer::new([], 0), seeded_throttle(8, 0));
+    let times = [random_times(120.0, 0..30_000, 0), random_times(20.0, 30_000..40_000, 1)];
+    let calls = handlers(&server, &api, &times.concat()).await;
+    let served = calls.successes_a_second(&(15_000..30_000));
+    assert!(served >= 72.0 && calls.last_hurt() <= 32_000, "{served}, {}", calls.last_hurt());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_target_latency_keeps_an_import_from_starving_handlers_on_a_server_that_queues() {
+    for target in [None, Some(ms(300))] {
+        let server = LiveServer::new([(0..DAY, Trouble::Workers(4))], 0);
+        let api = seeded_throttle(256, 0);
+        api.set_target_latency(target);
+        let (urgent, times) = (api.with_priority(1), random_times(5.0, 1000..20_000, 0));
+        let (took, calls) = join!(crowd(&server, &api, 1000), handlers(&server, &urgent, &times));
+        assert_eq!(calls.failed() == 0, target.is_some());
+        assert!(took <= 30_000, "{took} ms");
+    }
+}
