@@ -41,6 +41,8 @@ struct Outage {
     last_before: u64,
     /// When the latest probe started or was refused.
     last_probe: Duration,
+    /// The same, of the probes that were their task's first attempt.
+    last_newcomer: Duration,
     /// How long the outage had lasted at the start of the latest probe that was refused.
     outlasted: Option<Duration>,
     delay_ends: Duration,
@@ -48,6 +50,21 @@ struct Outage {
     jitter: f64,
     /// The server has shown a limit before, so other clients may be taking all its room.
     is_contended: bool,
+}
+
+impl Streak {
+    fn includes(&self, task: &History) -> bool {
+        task.was_refused_after(self.first - 1)
+    }
+}
+
+impl Outage {
+    fn probed(&mut self, now: Duration, task: &History, jitter: f64) {
+        (self.last_probe, self.jitter) = (now, jitter);
+        if task.refusals() == 0 {
+            self.last_newcomer = now;
+        }
+    }
 }
 
 impl Breaker {
@@ -88,8 +105,16 @@ impl Breaker {
 
     /// Probes are spaced for the least `patience` that has asked. One is also due when the
     /// `waiting` patience runs out. A probe that hangs is no reason to put off the next.
-    pub(super) fn next_probe(&self, patience: Duration, waiting: Duration) -> Duration {
-        let Some(outage) = &self.outage else { return self.attempt_due };
+    ///
+    /// A newcomer, which was never refused, counts only from the probes of other newcomers. Otherwise
+    /// one bad task that waits would make every probe, while callers that don't wait are turned away.
+    pub(super) fn next_probe(
+        &self,
+        patience: Duration,
+        waiting: Duration,
+        is_newcomer: bool,
+    ) -> Duration {
+        let Some(outage) = &self.outage else { return Duration::ZERO };
         let length = outage.last_probe.saturating_sub(self.since());
         let longest = (patience / WAITS_IN_A_PATIENCE).max(Duration::from_secs(1)).max(length / 10);
         let mut longest = longest.min(LONGEST_PROBE_INTERVAL);
@@ -98,7 +123,8 @@ impl Breaker {
         }
         let interval = (length / 2).min(longest).as_secs_f64() * outage.jitter;
         let interval = seconds(interval).max(SHORTEST_PROBE_INTERVAL);
-        let due = outage.last_probe.saturating_add(interval);
+        let last = if is_newcomer { outage.last_newcomer } else { outage.last_probe };
+        let due = last.saturating_add(interval);
 
         let end = |patience| Some(self.end_of(patience)).filter(|&end| outage.last_probe < end);
         // Some servers count refused requests too, and open only after a silence.
@@ -116,7 +142,7 @@ impl Breaker {
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
-        if !task.was_refused_after(streak.first - 1) {
+        if !streak.includes(task) {
             streak.tasks += 1;
             if streak.tasks == 2 {
                 streak.since = now;
@@ -147,6 +173,7 @@ impl Breaker {
         self.outage = Some(Outage {
             last_before: starts,
             last_probe: now,
+            last_newcomer: now,
             outlasted: None,
             delay_ends,
             jitter,
@@ -154,10 +181,15 @@ impl Breaker {
         });
     }
 
-    pub(super) fn probe_started(&mut self, now: Duration) {
+    pub(super) fn probe_started(&mut self, now: Duration, task: &History) {
         if let Some(outage) = &mut self.outage {
-            (outage.last_probe, outage.jitter) = (now, 1.0);
+            outage.probed(now, task, 1.0);
         }
+    }
+
+    /// Whether no other task than this has been refused in the outage.
+    pub(super) fn has_refused_only(&self, task: &History) -> bool {
+        self.streak.as_ref().is_some_and(|it| it.tasks == 1 && it.includes(task))
     }
 
     pub(super) fn refused_in_outage(
@@ -169,11 +201,12 @@ impl Breaker {
     ) {
         let (Some(streak), Some(outage)) = (&mut self.streak, &mut self.outage) else { return };
         streak.unanswered_since.get_or_insert(now);
+        streak.tasks = streak.tasks.saturating_add((!streak.includes(task)).into());
         if !delay.is_zero() {
             outage.delay_ends = outage.delay_ends.max(now.saturating_add(delay));
         }
         if task.attempt() > outage.last_before {
-            (outage.last_probe, outage.jitter) = (now, jitter);
+            outage.probed(now, task, jitter);
             outage.outlasted = outage.outlasted.max(task.began().checked_sub(streak.since));
         }
     }
@@ -193,7 +226,8 @@ impl Breaker {
 
     pub(super) fn forgets_at(&self, patience: Duration) -> Option<Duration> {
         let is_refusing = self.is_open() || self.streak.as_ref()?.unanswered_since.is_some();
-        is_refusing.then(|| self.next_probe(patience, NEVER).saturating_add(FORGETS_AFTER))
+        let due = self.next_probe(patience, NEVER, false).max(self.attempt_due);
+        is_refusing.then(|| due.saturating_add(FORGETS_AFTER))
     }
 
     /// Nobody came in this span, so it is no outage. Says whether the refusals are now forgotten.

@@ -100,16 +100,18 @@ impl History {
         self.last_refused > attempt
     }
 
-    /// Whether it was refused far more often than chance explains, last after `attempt`.
+    /// Whether it was refused far more often than chance explains, last after `attempt`, while others
+    /// were answered.
     pub(super) fn was_starved_after(&self, attempt: u64) -> bool {
-        (self.chance < STARVED || self.is_last_attempt) && self.was_refused_after(attempt)
+        let is_starved = self.chance < STARVED && self.was_passed || self.is_last_attempt;
+        is_starved && self.was_refused_after(attempt)
     }
 
     pub(super) fn started(&mut self, attempt: u64, now: Duration) {
         (self.attempt, self.began) = (attempt, now);
     }
 
-    /// `usual_share` is the share of all attempts that is refused, or `None` in an outage.
+    /// `usual_share` is the share of all attempts that is refused, or `None` if an outage explains this.
     pub(super) fn refused(&mut self, usual_share: Option<f64>, answers: u64) {
         self.was_passed = self.refusals > 0 && answers > self.answers_seen;
         if let Some(share) = usual_share {

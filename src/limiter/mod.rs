@@ -110,7 +110,7 @@ impl Limiter {
     /// `least_patience` is that of the tasks that wait and have not given up.
     pub(crate) fn ready_at(&self, task: &History, least_patience: Duration) -> Duration {
         if self.is_down() {
-            self.breaker.next_probe(self.patience, least_patience)
+            self.breaker.next_probe(self.patience, least_patience, task.refusals() == 0)
         } else if self.traffic.running() >= self.pace.window() {
             self.pace.next_rise(self.patience, self.traffic.latency())
         } else {
@@ -133,7 +133,7 @@ impl Limiter {
             self.tolerance.started(attempt);
         }
         if self.is_down() {
-            self.breaker.probe_started(self.now);
+            self.breaker.probe_started(self.now, task);
         } else {
             self.pace.started(self.now, self.traffic.running());
         }
@@ -183,17 +183,17 @@ impl Limiter {
         may_give_up: bool,
     ) -> Verdict {
         let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
-        let usual_share = (!self.is_down()).then(|| self.tolerance.share());
         if self.is_down() {
-            self.breaker.refused_in_outage(self.now, task, delay, jitter);
-        } else if task.is_evidence() {
+            let own_delay = self.refused_in_outage(task, delay, jitter);
+            return self.verdict_in_outage(task, own_delay, may_give_up);
+        }
+        let usual_share = self.tolerance.share();
+        if task.is_evidence() {
             self.count_against_server(task, delay, jitter);
         }
-        task.refused(usual_share, self.traffic.answers());
-
+        task.refused(Some(usual_share), self.traffic.answers());
         if self.is_down() {
-            let gives_up = may_give_up && self.has_outlasted(task.patience());
-            return if gives_up { Verdict::GivesUp } else { Verdict::Retry(Duration::ZERO) };
+            return self.verdict_in_outage(task, Duration::ZERO, may_give_up);
         }
         let verdict = match task.verdict(delay, may_give_up) {
             Some(Verdict::SingledOut) => self.last_attempt(task, delay),
@@ -207,6 +207,25 @@ impl Limiter {
             self.breaker.expect_attempt(self.now.saturating_add(wait));
         }
         verdict
+    }
+
+    /// Gives the part of `delay` that binds this task alone.
+    fn refused_in_outage(&mut self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
+        // An outage explains a task's refusals only if others are refused too.
+        let is_alone = self.breaker.has_refused_only(task);
+        let ends_in_time = self.now.saturating_add(delay) <= self.end_of(task.patience());
+        let is_own = is_alone && !task.is_evidence() && ends_in_time;
+        let own_delay = if is_own { delay } else { Duration::ZERO };
+        self.breaker.refused_in_outage(self.now, task, delay - own_delay, jitter);
+        self.breaker.expect_attempt(self.now.saturating_add(own_delay));
+        self.pace.refused(self.now);
+        task.refused(is_alone.then(|| self.tolerance.share()), self.traffic.answers());
+        own_delay
+    }
+
+    fn verdict_in_outage(&self, task: &History, wait: Duration, may_give_up: bool) -> Verdict {
+        let gives_up = may_give_up && self.has_outlasted(task.patience());
+        if gives_up { Verdict::GivesUp } else { Verdict::Retry(wait) }
     }
 
     fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {

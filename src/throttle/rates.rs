@@ -7,18 +7,18 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 /// Rates that all count the same thing.
+///
+/// Think of all costs as laid end to end, in the order of charging. An *offset* is a point on that
+/// line: the sum of the costs before it.
 #[derive(Default)]
 pub(super) struct RateLimiters {
     limiters: Vec<RateLimiter>,
-    /// What may still be refunded, of each running attempt, by its number.
-    charges: BTreeMap<u64, Charge>,
-    /// The sum of those charges.
-    refundable: u64,
-}
-
-struct Charge {
-    at: Duration,
-    cost: u64,
+    /// The sum of all costs so far.
+    charged: u64,
+    /// The offset of each running attempt's cost, by the attempt's number.
+    running: BTreeMap<u64, u64>,
+    /// The offset at which the latest refund ended.
+    refunded_to: u64,
 }
 
 impl RateLimiters {
@@ -48,55 +48,43 @@ impl RateLimiters {
     }
 
     pub(super) fn charge(&mut self, now: Duration, cost: u32) {
+        self.charged = self.charged.saturating_add(cost.into());
         let limiters = self.limiters.iter_mut().filter(|_| cost > 0);
         limiters.for_each(|limiter| limiter.charge(now, cost.into()));
     }
 
     pub(super) fn charge_attempt(&mut self, now: Duration, cost: u32, attempt: u64) {
-        self.charge(now, cost);
-        if !self.is_empty() {
-            self.charges.insert(attempt, Charge { at: now, cost: cost.into() });
-            self.refundable += u64::from(cost);
+        if !self.is_empty() && cost > 0 {
+            self.running.insert(attempt, self.charged);
         }
+        self.charge(now, cost);
     }
 
     pub(super) fn attempt_ended(&mut self, attempt: u64) {
-        self.refundable -= self.charges.remove(&attempt).map_or(0, |charge| charge.cost);
-        for limiter in &mut self.limiters {
-            limiter.outstanding = limiter.outstanding.min(self.refundable);
-        }
+        self.running.remove(&attempt);
     }
 
-    /// Nobody says whose refund it is, so it comes off the oldest charges. If a rate has already made
-    /// up for those, it gives nothing for them: that would free what others have spent since.
+    /// Nobody says whose refund it is, so it comes off the oldest costs that it could be for. A rate
+    /// that no longer counts those gives nothing: that would free what others have spent since.
     pub(super) fn refund(&mut self, now: Duration, cost: u32) {
-        let mut left = u64::from(cost);
-        while let Some(mut oldest) = self.charges.first_entry().filter(|_| left > 0) {
-            let Charge { at, cost } = *oldest.get();
-            let part = left.min(cost);
-            for limiter in &mut self.limiters {
-                limiter.refund(now, part, at, self.refundable);
-            }
-            (left, self.refundable) = (left - part, self.refundable - part);
-            oldest.get_mut().cost -= part;
-            if part == cost {
-                oldest.remove();
-            }
-        }
-        self.limiters.iter_mut().for_each(|limiter| limiter.refund(now, left, now, 0));
+        let oldest = self.running.first_key_value().map_or(self.charged, |(_, &offset)| offset);
+        let end = oldest.max(self.refunded_to).saturating_add(cost.into());
+        self.refunded_to = end.min(self.charged);
+        let spent_since = self.charged - self.refunded_to;
+        self.limiters.iter_mut().for_each(|limiter| limiter.refund(now, cost.into(), spent_since));
     }
 }
 
 #[derive(Clone)]
 struct RateLimiter {
     rate: Rate,
+    /// How much may start together.
     group: u64,
     /// What the rate had yet to make up for at `charged_at`. A cost of 1 adds the period's
     /// nanoseconds, and a nanosecond pays off `n`, so nothing is rounded.
     debt: u128,
     charged_at: Duration,
-    /// How much of the refundable charges has been in that debt ever since it was charged.
-    outstanding: u64,
+    /// What was spent in the time that one group takes, which spreads the starts over the period.
     in_group: Window,
     in_period: Window,
 }
@@ -109,7 +97,6 @@ impl RateLimiter {
             group,
             debt: 0,
             charged_at: Duration::ZERO,
-            outstanding: 0,
             in_group: Window::new(rate.spacings(group), group),
             in_period: Window::new(rate.period(), rate.n().max(group)),
         }
@@ -122,7 +109,7 @@ impl RateLimiter {
         // A large burst that was allowed then is no overdraft now.
         let owed = owed.min(new.group as f64 + (owed - old.group as f64).max(0.0));
         new.debt = (owed * new.debt_of(1) as f64) as u128;
-        (new.charged_at, new.outstanding) = (old.charged_at, old.outstanding);
+        new.charged_at = old.charged_at;
         new.in_group.take_over(&old.in_period);
         new.in_period.take_over(&old.in_period);
         new
@@ -135,8 +122,6 @@ impl RateLimiter {
     fn pay_off_until(&mut self, now: Duration) {
         let paid = (now - self.charged_at).as_nanos() * u128::from(self.rate.n());
         (self.debt, self.charged_at) = (self.debt.saturating_sub(paid), now);
-        let owed = self.debt.div_ceil(self.debt_of(1));
-        self.outstanding = self.outstanding.min(owed.try_into().unwrap_or(u64::MAX));
     }
 
     fn owes_at_most(&self, cost: u64) -> Duration {
@@ -158,23 +143,15 @@ impl RateLimiter {
     fn charge(&mut self, now: Duration, cost: u64) {
         self.pay_off_until(now);
         self.debt = self.debt.saturating_add(self.debt_of(cost));
-        self.outstanding = self.outstanding.saturating_add(cost);
         self.in_group.add(now, cost);
         self.in_period.add(now, cost);
     }
 
-    /// `cost` is of a charge made `at` that time, the oldest of those that sum to `refundable`.
-    fn refund(&mut self, now: Duration, cost: u64, at: Duration, refundable: u64) {
+    /// Gives back up to `cost`, but none of what was `spent_since`.
+    fn refund(&mut self, now: Duration, cost: u64, spent_since: u64) {
         self.pay_off_until(now);
-        let made_up_for = match self.rate.is_bucket() {
-            true => refundable.saturating_sub(self.outstanding),
-            false if now - at >= self.rate.period() => cost,
-            false => 0,
-        };
-        let owed = cost.saturating_sub(made_up_for);
-        self.debt = self.debt.saturating_sub(self.debt_of(owed));
-        self.outstanding = self.outstanding.saturating_sub(owed);
-        self.in_group.take_back(now, cost, at);
-        self.in_period.take_back(now, cost, at);
+        self.debt -= self.debt.saturating_sub(self.debt_of(spent_since)).min(self.debt_of(cost));
+        self.in_group.take_back(now, cost, spent_since);
+        self.in_period.take_back(now, cost, spent_since);
     }
 }

@@ -66,7 +66,7 @@ impl Shared {
         let now = self.clock.now();
         let mut locked = self.lock();
         let state = &mut locked.state;
-        state.admission.advance(now, state.queued() > 0);
+        state.advance(now);
         let changed = change(state);
         state.dispatch();
         let (former_sleep, watch_until) = locked.keep_watch(origin);
@@ -107,16 +107,16 @@ impl Locked {
         let wanted = self.state.time_to_check();
         let early_by =
             wanted.zip(self.watched_until).and_then(|(wanted, set)| wanted.checked_sub(set));
-        match (wanted, early_by, origin) {
-            (Some(_), None, Origin::Anywhere) => self.state.wake_a_few(),
-            (_, Some(_), Origin::Anywhere) => {}
-            (_, Some(early_by), Origin::Poll) if early_by <= WATCHDOG_SLACK => {}
-            _ => {
-                self.watched_until = wanted;
-                return (self.watchdog.take(), wanted);
-            }
+        if early_by.is_some_and(|early_by| early_by <= WATCHDOG_SLACK) {
+            return (None, None);
         }
-        (None, None)
+        if wanted.is_some() && origin == Origin::Anywhere {
+            // The poll of any of them sets it. Until then the former sleep stays, in case none comes.
+            self.state.wake_a_few();
+            return (None, None);
+        }
+        self.watched_until = wanted;
+        (self.watchdog.take(), wanted)
     }
 
     #[cfg(feature = "tracing")]

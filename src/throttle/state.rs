@@ -75,6 +75,19 @@ impl State {
         self.limit.saturating_sub(self.running + self.granted)
     }
 
+    /// Moves the time on. A head that doesn't come for its permit is not waiting for the server.
+    pub(super) fn advance(&mut self, now: Duration) {
+        let waited_until = match self.head {
+            Some((_, Head::ReadyAt(time) | Head::ReadySince(time))) => time.saturating_add(GRACE),
+            None if self.queue.len() > 0 => NEVER,
+            None => return self.admission.advance(now, false),
+        };
+        self.admission.advance(now.min(waited_until), true);
+        if now > waited_until {
+            self.admission.advance(now, false);
+        }
+    }
+
     pub(super) fn next_arrival(&mut self) -> u64 {
         self.arrivals += 1;
         self.arrivals

@@ -53,10 +53,12 @@ impl Window {
         self.total = self.total.wrapping_add(cost);
     }
 
-    /// Takes `cost` off the oldest entries, unless it was spent `at` a time that has left the window.
-    pub(super) fn take_back(&mut self, now: Duration, mut cost: u64, at: Duration) {
+    /// Takes up to `cost` off the oldest entries, and leaves at least `kept`.
+    pub(super) fn take_back(&mut self, now: Duration, cost: u64, kept: u64) {
         self.expire(now);
-        while now - at < self.span && cost > 0 && !self.entries.is_empty() {
+        let held = self.entries.front().map_or(0, |first| self.spent_from(first));
+        let mut cost = cost.min(held.saturating_sub(kept));
+        while cost > 0 {
             let after = self.entries.get(1).map_or(self.total, |next| next.1);
             let oldest = &mut self.entries[0];
             let part = cost.min(after.wrapping_sub(oldest.1));

@@ -1,8 +1,10 @@
 //! Probes, patience and giving up.
 
 use crate::lab::*;
+use futures::FutureExt;
 use futures::future::join_all;
 use futures_settle::{IteratorExt, Rate, single};
+use std::cell::Cell;
 use tokio::join;
 use tokio::time::{sleep, timeout};
 
@@ -22,8 +24,11 @@ async fn it_takes_four_different_tasks_to_make_an_outage() {
         let lab = Lab::new(8);
         let refused = join_all((0..tasks).map(|task| lab.call(&lab.api, task, 60_000, |_| BUSY)));
         let hurried = lab.api.with_max_wait(ms(0));
-        let newcomer = lab.at(50_000, lab.call(&hurried, 9, 2000, |_| Ok(())));
-        assert_eq!(join!(refused, newcomer).1, if tasks < 4 { Ok(()) } else { UNAVAILABLE });
+        let newcomer = |task| lab.at(20_000, lab.call(&hurried, task, 2000, |_| Ok(())));
+        let (_, first, second) = join!(refused, newcomer(8), newcomer(9));
+        // In an outage only one of them starts, as a probe.
+        let started = [first, second].iter().filter(|outcome| outcome.is_ok()).count();
+        assert_eq!(started, if tasks < 4 { 2 } else { 1 });
     }
 }
 
@@ -65,7 +70,9 @@ async fn once_a_patience_has_run_out_its_callers_fail_at_once_or_make_a_probe() 
     begin_outage(&lab.api);
     let call = || lab.call(&lab.api, 0, 2000, down_until(8000));
     assert_eq!(call().await, BUSY);
-    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2010));
+    // The probes of a task that was refused before don't put off that of a newcomer.
+    assert_eq!((call().await, lab.now()), (BUSY, 2020));
+    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2020));
     assert_eq!((lab.at(5000, call()).await, lab.now()), (BUSY, 5010));
     assert_eq!((call().await, lab.api.status().refused_for), (UNAVAILABLE, Some(ms(5010))));
     assert_eq!((lab.at(8000, call()).await, lab.api.status().refused_for), (Ok(()), None));
@@ -155,12 +162,13 @@ async fn a_probe_that_hangs_is_followed_by_another() {
 async fn an_urgent_task_that_is_always_refused_settles_and_costs_no_other() {
     for others_at_once in [1, 3, 16] {
         let lab = Lab::new(8);
-        let others = (1..300).map_task(|task| lab.call(&lab.api, task, 2000, |_| Ok(())));
+        let has_settled = Cell::new(false);
+        let others = (1..).take_while(|_| !has_settled.get());
+        let others = others.map_task(|task| lab.call(&lab.api, task, 2000, |_| Ok(())));
         let urgent = lab.api.with_priority(1);
-        let bad = async { (lab.call(&urgent, 0, HOUR, |_| BUSY).await, lab.starts().len()) };
-        let (others, (bad, starts)) =
-            join!(async { others.try_all_bounded(others_at_once).await }, bad);
-        assert!(others.is_ok() && bad == BUSY && starts < 300, "{starts} starts");
+        let bad = lab.call(&urgent, 0, HOUR, |_| BUSY).inspect(|_| has_settled.set(true));
+        let (others, bad) = join!(others.try_all_bounded(others_at_once).into_future(), bad);
+        assert!(others.is_ok() && bad == BUSY && lab.now() < 60_000, "{} ms", lab.now());
         let attempts = lab.starts().iter().filter(|(task, _)| *task == 0).count();
         assert!((8..=16).contains(&attempts), "{attempts} attempts");
     }

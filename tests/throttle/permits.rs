@@ -126,6 +126,7 @@ async fn each_attempt_has_its_own_bounded_wait_and_the_task_keeps_its_last_error
     let reply = |now| Err(Error::Busy(Some(if now < 500 { 250 } else { 301 })));
     assert_eq!(lab.call(&hurried, 0, HOUR, reply).await, reply(500));
     assert_eq!((lab.start_times(), lab.now()), (vec![0, 260, 520], 530));
+    lab.api.hold_for(ms(301));
     let plain = single(|| lab.attempt(1, 0, Ok(()))).through(&hurried).timer(sleep);
     assert_eq!((plain.await, lab.now()), (UNAVAILABLE, 530));
 }

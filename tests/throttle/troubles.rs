@@ -47,7 +47,8 @@ async fn handlers_are_well_within_a_tenth_of_an_outage_after_it() {
         let times = random_times(20.0, 0..100_000, seed);
         let calls = handlers(&server, &seeded_throttle(64, seed), &times).await;
         assert!((69_000..77_000).contains(&calls.last_hurt()), "{}", calls.last_hurt());
-        assert!(server.requests_in(&(5000..70_000)) <= 65);
+        let requests = server.requests_in(&(5000..70_000));
+        assert!(requests <= 65, "{requests} requests");
     }
 }
 
