@@ -156,6 +156,13 @@ impl Breaker {
         self.streak.as_ref().map_or(0, |streak| streak.tasks)
     }
 
+    /// A refusal that is no evidence adds no task to the streak, but doesn't break it either.
+    pub(super) fn skip(&mut self, attempt: u64) {
+        if let Some(streak) = self.streak.as_mut().filter(|it| attempt == it.latest + 1) {
+            streak.latest = attempt;
+        }
+    }
+
     pub(super) fn expect_attempt(&mut self, at: Duration) {
         self.attempt_due = self.attempt_due.max(at);
     }

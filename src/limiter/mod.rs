@@ -190,6 +190,8 @@ impl Limiter {
         let usual_share = self.tolerance.share();
         if task.is_evidence() {
             self.count_against_server(task, delay, jitter);
+        } else {
+            self.breaker.skip(task.attempt());
         }
         task.refused(Some(usual_share), self.traffic.answers());
         if self.is_down() {

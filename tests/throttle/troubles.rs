@@ -184,3 +184,15 @@ async fn a_target_latency_keeps_an_import_from_starving_handlers_on_a_server_tha
         assert!(took <= 30_000, "{took} ms");
     }
 }
+
+/// Answers to older attempts come between its first refusals, as they would under a limit.
+#[tokio::test(start_paused = true)]
+async fn a_short_outage_under_live_traffic_teaches_no_limit() {
+    for seed in 0..10 {
+        let server = LiveServer::new([(5000..6500, Trouble::Down)], seed);
+        let api = seeded_throttle(32, seed);
+        handlers(&server, &api, &random_times(20.0, 0..10_000, seed)).await;
+        let took = crowd(&server, &api, 320).await;
+        assert!(took <= 1500, "seed {seed}: {took} ms");
+    }
+}
