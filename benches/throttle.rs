@@ -1,12 +1,14 @@
 //! `Throttle` beside what it replaces: tokio's `Semaphore`, governor and backon. Prints Markdown
 //! tables. `cargo bench --bench throttle -- servers` runs only that one of `alone`, `threads`,
-//! `waiting` and `servers`.
+//! `waiting`, `servers` and `live`.
 
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 mod support {
     pub mod callers;
     pub mod case;
+    pub mod handlers;
     pub mod kinds;
+    pub mod live;
     pub mod peers;
     pub mod race;
     pub mod runs;
@@ -26,6 +28,7 @@ use std::time::Duration;
 use std::{future, io};
 use support::callers::{CALLERS, each_by_itself, through_a_throttle};
 use support::case::{Case, Results};
+use support::handlers::{self, DEADLINE, EPISODES, PATIENCE, USUAL_CALLS};
 use support::kinds::KINDS;
 use support::peers::{PATIENT_RETRIES, VirtualClock, true_rate};
 use support::race::*;
@@ -42,6 +45,7 @@ const LIMIT: usize = 64;
 const AMPLE: u32 = 1_000_000_000;
 const SECOND: Duration = Duration::from_secs(1);
 const SEEDS: u64 = 10;
+const LIVE_SEEDS: u64 = 9;
 
 fn main() {
     if is_wanted("alone") {
@@ -53,9 +57,12 @@ fn main() {
     if is_wanted("waiting") {
         print_waiting();
     }
+    let paused = || Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     if is_wanted("servers") {
-        let paused = Builder::new_current_thread().enable_time().start_paused(true).build();
-        paused.unwrap().block_on(print_servers());
+        paused().block_on(print_servers());
+    }
+    if is_wanted("live") {
+        paused().block_on(print_live());
     }
 }
 
@@ -178,6 +185,30 @@ async fn print_servers() {
          benchmark's servers. In the rows with a star, the stack's governor is told the true rate. \
          throttle-net is told none, and uses its AIMD limiter. Both peers make up to \
          {PATIENT_RETRIES} retries, with jittered delays from 1 s to 60 s, and heed Retry-After."
+    );
+}
+
+async fn print_live() {
+    let figures = "served | sent | well after";
+    let columns =
+        format!("Trouble | ours: {figures} | backon: {figures} | throttle-net: {figures}");
+    print_heading("Live traffic", &columns);
+    for episode in &EPISODES {
+        let figures = [
+            episode.figures(LIVE_SEEDS, handlers::with_a_throttle).await,
+            episode.figures(LIVE_SEEDS, handlers::with_backon).await,
+            episode.figures(LIVE_SEEDS, handlers::with_throttle_net).await,
+        ];
+        let cells =
+            figures.map(|[served, sent, well]| format!("{served:.1} | {sent:.1} | {well:.0} s"));
+        println!("| {} | {} |", episode.name, cells.join(" | "));
+    }
+    println!(
+        "\nHandlers come at random, {USUAL_CALLS} a second, with a patience of {PATIENCE:?} and a \
+         deadline of {DEADLINE:?}. Served and sent are successes and requests a second during the \
+         trouble. Well after is from its end until the last call came that failed or took over half \
+         a second. Each is the median of {LIVE_SEEDS} seeds, on a virtual clock. backon retries behind \
+         a semaphore, and throttle-net behind its circuit breaker and AIMD limiter."
     );
 }
 
