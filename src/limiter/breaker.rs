@@ -26,6 +26,8 @@ pub(super) struct Breaker {
 struct Streak {
     /// How many different tasks were refused.
     tasks: u32,
+    /// How many make an outage. It is fixed at the start, or an outage would pass for more noise.
+    tasks_for_outage: u32,
     /// The numbers of its first and its latest attempt.
     first: u64,
     latest: u64,
@@ -133,12 +135,19 @@ impl Breaker {
     }
 
     /// Counts a refusal outside an outage, and gives how many different tasks were refused in a row.
-    pub(super) fn refused(&mut self, now: Duration, task: &History) -> u32 {
+    /// `by_chance` is how many more than usual it takes to make an outage.
+    pub(super) fn refused(&mut self, now: Duration, task: &History, by_chance: u32) -> u32 {
         let attempt = task.attempt();
         // Answers to older attempts may come between the refusals of attempts that follow each other.
         let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
-        let new =
-            Streak { tasks: 0, first: attempt, latest: 0, unanswered_since: None, since: now };
+        let new = Streak {
+            tasks: 0,
+            tasks_for_outage: TASKS_IN_A_ROW.saturating_add(by_chance),
+            first: attempt,
+            latest: 0,
+            unanswered_since: None,
+            since: now,
+        };
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
@@ -154,6 +163,10 @@ impl Breaker {
         streak.latest = attempt;
         self.expect_attempt(now);
         self.streak.as_ref().map_or(0, |streak| streak.tasks)
+    }
+
+    pub(super) fn should_open(&self) -> bool {
+        self.streak.as_ref().is_some_and(|streak| streak.tasks >= streak.tasks_for_outage)
     }
 
     /// A refusal that is no evidence adds no task to the streak, but doesn't break it either.

@@ -96,6 +96,10 @@ impl History {
         self.chance > NO_EVIDENCE
     }
 
+    pub(super) fn was_passed(&self) -> bool {
+        self.was_passed
+    }
+
     pub(super) fn was_refused_after(&self, attempt: u64) -> bool {
         self.last_refused > attempt
     }

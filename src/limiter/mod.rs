@@ -59,6 +59,7 @@ pub(crate) struct Limiter {
     now: Duration,
     /// The least patience of those who wait, or who have asked since the last start.
     patience: Duration,
+    anyone_waited: bool,
     traffic: Traffic,
     tolerance: Tolerance,
     pace: Pace,
@@ -77,6 +78,7 @@ impl Limiter {
         Self {
             now: Duration::ZERO,
             patience: NEVER,
+            anyone_waited: false,
             traffic: Traffic::default(),
             tolerance: Tolerance::default(),
             pace: Pace::new(),
@@ -90,7 +92,7 @@ impl Limiter {
     /// Moves the time on. `anyone_waited` says whether a task has waited since the last call.
     pub(crate) fn advance(&mut self, now: Duration, anyone_waited: bool) {
         let before = self.now;
-        self.now = before.max(now);
+        (self.now, self.anyone_waited) = (before.max(now), anyone_waited);
         let is_idle = !anyone_waited && !self.traffic.latest_is_running();
         if is_idle && self.breaker.stay_idle(before, self.now, self.patience) {
             self.tolerance.reset();
@@ -200,10 +202,7 @@ impl Limiter {
         let verdict = match task.verdict(delay, may_give_up) {
             Some(Verdict::SingledOut) => self.last_attempt(task, delay),
             Some(verdict) => verdict,
-            None => {
-                let least = seconds(self.pace.interval());
-                Verdict::Retry(task.back_off(self.now, least, jitter, delay))
-            }
+            None => Verdict::Retry(self.back_off(task, delay, jitter)),
         };
         if let Verdict::Retry(wait) = verdict {
             self.breaker.expect_attempt(self.now.saturating_add(wait));
@@ -233,7 +232,8 @@ impl Limiter {
     fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {
         self.pace.refused(self.now);
         self.traffic.refused(self.now - task.began(), self.pace.size());
-        let in_a_row = self.breaker.refused(self.now, task);
+        let by_chance = self.tolerance.run_by_chance();
+        let in_a_row = self.breaker.refused(self.now, task, by_chance as u32);
         // A run of refusals may be an outage, which says nothing about the pace.
         let excess = self.tolerance.refused(task.attempt(), self.pace.is_in_slow_start());
         if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
@@ -243,11 +243,19 @@ impl Limiter {
                 self.pace.sample(tolerance::SAMPLES, slowdown);
             }
         }
-        let by_chance = self.pace.size() / 8.0 + self.tolerance.run_by_chance();
-        if !delay.is_zero() || in_a_row >= breaker::TASKS_IN_A_ROW + by_chance as u32 {
+        if !delay.is_zero() || self.breaker.should_open() {
             let is_contended = !self.pace.is_in_slow_start() || self.quota.follows_an_outage();
             self.breaker.open(self.now, self.traffic.starts(), delay, jitter, is_contended);
         }
+    }
+
+    fn back_off(&self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
+        let interval = seconds(self.pace.interval());
+        let wait = task.back_off(self.now, interval, jitter, delay);
+        // At a slow pace a few refused tasks could take every start, and so hide both an outage and a
+        // healthy server. Letting others go first is no backoff, and uses up no patience.
+        let makes_way = self.anyone_waited && !task.is_evidence() && !task.was_passed();
+        if makes_way { wait.max(breaker::TASKS_IN_A_ROW * interval) } else { wait }
     }
 
     /// Gives a patient task that is singled out one more attempt, after a pause.

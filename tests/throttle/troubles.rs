@@ -196,3 +196,19 @@ async fn a_short_outage_under_live_traffic_teaches_no_limit() {
         assert!(took <= 1500, "seed {seed}: {took} ms");
     }
 }
+
+/// Only probes are rare enough for it to open, so the few tasks that were refused first must not keep
+/// the others from showing the outage.
+#[tokio::test(start_paused = true)]
+async fn no_task_is_lost_to_a_quota_that_counts_refused_requests() {
+    for seed in 0..10 {
+        let lab = Lab::on(seeded_throttle(16, seed));
+        let attempt = |task| {
+            let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
+            if recent < 20 { lab.attempt(task, 50, Ok(())) } else { lab.attempt(task, 5, BUSY) }
+        };
+        let batch = (0..60).map_task(attempt).try_all_bounded(16).retries(0);
+        let batch = batch.wait_out(Error::is_busy, ms(20_000)).through(&lab.api).timer(sleep);
+        assert!(batch.await.is_ok(), "seed {seed}");
+    }
+}
