@@ -23,6 +23,7 @@ pub(super) struct Breaker {
 }
 
 /// Refusals in a row.
+#[derive(Default)]
 struct Streak {
     /// How many different tasks were refused.
     tasks: u32,
@@ -140,14 +141,8 @@ impl Breaker {
         let attempt = task.attempt();
         // Answers to older attempts may come between the refusals of attempts that follow each other.
         let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
-        let new = Streak {
-            tasks: 0,
-            tasks_for_outage: TASKS_IN_A_ROW.saturating_add(by_chance),
-            first: attempt,
-            latest: 0,
-            unanswered_since: None,
-            since: now,
-        };
+        let tasks_for_outage = TASKS_IN_A_ROW.saturating_add(by_chance);
+        let new = Streak { tasks_for_outage, first: attempt, ..Streak::default() };
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
@@ -161,8 +156,8 @@ impl Breaker {
             (streak.unanswered_since, streak.since) = (Some(now), now);
         }
         streak.latest = attempt;
-        self.expect_attempt(now);
-        self.streak.as_ref().map_or(0, |streak| streak.tasks)
+        self.attempt_due = self.attempt_due.max(now);
+        streak.tasks
     }
 
     pub(super) fn should_open(&self) -> bool {

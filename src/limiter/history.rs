@@ -154,6 +154,7 @@ impl History {
         if self.refusals > 1 {
             self.waited = self.waited.saturating_add(now - self.began);
         }
+        // Only a task that may not give up yet comes here with its patience spent.
         let is_overdue = self.waited >= self.patience.saturating_add(FIRST_BACKOFF);
         let longest = (self.patience / WAITS_IN_A_PATIENCE).max(LEAST_LONGEST_BACKOFF);
         let usual = self.waited.max(least).max(FIRST_BACKOFF).min(longest);

@@ -69,6 +69,12 @@ pub(crate) struct Limiter {
     rng: Rng,
 }
 
+impl Default for Limiter {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Limiter {
     pub(crate) fn new() -> Self {
         #[cfg(feature = "std")]
@@ -148,10 +154,6 @@ impl Limiter {
 
     pub(crate) fn answered(&mut self, task: &History) {
         let (now, attempt) = (self.now, task.attempt());
-        if self.traffic.answers() == 0 {
-            // Refusals before any answer show no rate to cut to.
-            self.tolerance.reset();
-        }
         self.traffic.answered(now, now - task.began(), self.pace.size());
         self.pace.follow_latency(self.traffic.latency());
         self.quota.answered(self.pace.interval());
@@ -163,7 +165,6 @@ impl Limiter {
             self.pauses.answered(task);
             // A task that gets through after so many refusals was costly, and the quota too tight.
             if task.was_starved_after(self.pace.last_cut()) && !self.pace.is_sampling() {
-                self.tolerance.doubt_noise();
                 self.cut(LEAST_CUT, Duration::ZERO);
             }
         }
@@ -173,7 +174,7 @@ impl Limiter {
             if let Some((factor, period)) = self.quota.outage_ended(length, interval) {
                 self.cut(factor, period);
             }
-            self.pace.resume(now, task.began());
+            self.pace.refused(now);
         }
     }
 
@@ -185,21 +186,22 @@ impl Limiter {
         may_give_up: bool,
     ) -> Verdict {
         let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
+        let mut own_delay = Duration::ZERO;
         if self.is_down() {
-            let own_delay = self.refused_in_outage(task, delay, jitter);
-            return self.verdict_in_outage(task, own_delay, may_give_up);
-        }
-        let usual_share = self.tolerance.share();
-        if task.is_evidence() {
-            self.count_against_server(task, delay, jitter);
+            own_delay = self.refused_in_outage(task, delay, jitter);
         } else {
-            self.breaker.skip(task.attempt());
+            let usual_share = self.tolerance.share();
+            if task.is_evidence() {
+                self.count_against_server(task, delay, jitter);
+            } else {
+                self.breaker.skip(task.attempt());
+            }
+            task.refused(Some(usual_share), self.traffic.answers());
         }
-        task.refused(Some(usual_share), self.traffic.answers());
-        if self.is_down() {
-            return self.verdict_in_outage(task, Duration::ZERO, may_give_up);
-        }
+        // This refusal may have opened the circuit.
         let verdict = match task.verdict(delay, may_give_up) {
+            _ if may_give_up && self.has_outlasted(task.patience()) => Verdict::GivesUp,
+            _ if self.is_down() => Verdict::Retry(own_delay),
             Some(Verdict::SingledOut) => self.last_attempt(task, delay),
             Some(verdict) => verdict,
             None => Verdict::Retry(self.back_off(task, delay, jitter)),
@@ -218,15 +220,9 @@ impl Limiter {
         let is_own = is_alone && !task.is_evidence() && ends_in_time;
         let own_delay = if is_own { delay } else { Duration::ZERO };
         self.breaker.refused_in_outage(self.now, task, delay - own_delay, jitter);
-        self.breaker.expect_attempt(self.now.saturating_add(own_delay));
         self.pace.refused(self.now);
         task.refused(is_alone.then(|| self.tolerance.share()), self.traffic.answers());
         own_delay
-    }
-
-    fn verdict_in_outage(&self, task: &History, wait: Duration, may_give_up: bool) -> Verdict {
-        let gives_up = may_give_up && self.has_outlasted(task.patience());
-        if gives_up { Verdict::GivesUp } else { Verdict::Retry(wait) }
     }
 
     fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {
@@ -235,7 +231,7 @@ impl Limiter {
         let by_chance = self.tolerance.run_by_chance();
         let in_a_row = self.breaker.refused(self.now, task, by_chance as u32);
         // A run of refusals may be an outage, which says nothing about the pace.
-        let excess = self.tolerance.refused(task.attempt(), self.pace.is_in_slow_start());
+        let excess = self.tolerance.refused(task.attempt());
         if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
             self.cut(excess.cut, Duration::ZERO);
             if let Some(slowdown) = excess.slowdown_to_sample {

@@ -25,6 +25,7 @@ const LONGEST_INTERVAL: f64 = 15.0;
 const SHORTEST_QUIET_ROUND: f64 = 4.0;
 const LONGEST_QUIET_ROUND: f64 = 30.0;
 
+#[derive(Default)]
 pub(super) struct Pace {
     is_on: bool,
     is_in_slow_start: bool,
@@ -39,7 +40,8 @@ pub(super) struct Pace {
     last_refusal: Duration,
     round: Round,
     /// How many more starts measure the noise, and by what factor they are slower.
-    sample: (u32, f64),
+    samples_left: u32,
+    sample_slowdown: f64,
 }
 
 #[derive(Default)]
@@ -54,18 +56,8 @@ struct Round {
 
 impl Pace {
     pub(super) fn new() -> Self {
-        Self {
-            is_on: false,
-            is_in_slow_start: true,
-            window: FIRST_WINDOW,
-            interval: 0.0,
-            next_start: Duration::ZERO,
-            peak: 0,
-            last_cut: 0,
-            last_refusal: Duration::ZERO,
-            round: Round { step: 1.0, ..Round::default() },
-            sample: (0, 1.0),
-        }
+        let round = Round { step: 1.0, ..Round::default() };
+        Self { is_in_slow_start: true, window: FIRST_WINDOW, round, ..Self::default() }
     }
 
     pub(super) fn is_on(&self) -> bool {
@@ -77,7 +69,7 @@ impl Pace {
     }
 
     pub(super) fn is_sampling(&self) -> bool {
-        self.sample.0 > 0
+        self.samples_left > 0
     }
 
     pub(super) fn last_cut(&self) -> u64 {
@@ -120,8 +112,8 @@ impl Pace {
         self.peak = self.peak.max(running);
         let mut interval = self.interval;
         if self.is_sampling() {
-            interval *= self.sample.1;
-            (self.sample.0, self.round.began) = (self.sample.0 - 1, now);
+            interval *= self.sample_slowdown;
+            (self.samples_left, self.round.began) = (self.samples_left - 1, now);
         }
         if self.is_on {
             // Starts that a coarse timer has made late may catch up.
@@ -130,14 +122,9 @@ impl Pace {
         }
     }
 
+    /// Turns the pace on, and has the time without a refusal begin again.
     pub(super) fn refused(&mut self, now: Duration) {
         (self.is_on, self.last_refusal) = (true, now);
-    }
-
-    /// An outage has ended with the answer to a probe that began at `probed`.
-    pub(super) fn resume(&mut self, now: Duration, probed: Duration) {
-        self.last_refusal = now;
-        self.next_start = probed.saturating_add(seconds(self.interval));
     }
 
     /// `is_refused_often` keeps the round from ending.
@@ -149,10 +136,8 @@ impl Pace {
         is_refused_often: bool,
     ) {
         if self.is_in_slow_start {
-            // A window that isn't used says nothing about the server. Under an interval, more of it
-            // is needed than is used.
-            let was_spaced = self.is_on && traffic.running() > 0;
-            if self.window < self.peak as f64 * if was_spaced { 4.0 } else { 2.0 } {
+            // A window that isn't used says nothing about the server.
+            if self.window < 2.0 * self.peak as f64 {
                 self.window += 1.0;
             }
             self.follow_latency(traffic.latency());
@@ -179,7 +164,8 @@ impl Pace {
         self.interval.max(SPREAD * latency.max(LEAST_LATENCY) / at_once as f64)
     }
 
-    /// When the round ends if no refusal comes, whether or not anything is answered.
+    /// When the round ends if no refusal comes, whether or not anything is answered. `latency` is in
+    /// seconds.
     pub(super) fn next_rise(&self, patience: Duration, latency: f64) -> Duration {
         let by_patience = (patience / WAITS_IN_A_PATIENCE).as_secs_f64();
         let length = by_patience.clamp(SHORTEST_QUIET_ROUND, LONGEST_QUIET_ROUND);
@@ -189,7 +175,7 @@ impl Pace {
 
     pub(super) fn rise_with_time(&mut self, now: Duration, patience: Duration, latency: f64) {
         while self.is_on && self.next_rise(patience, latency) <= now {
-            self.sample.0 = 0;
+            self.samples_left = 0;
             self.rise(self.next_rise(patience, latency));
         }
     }
@@ -197,6 +183,7 @@ impl Pace {
     fn rise(&mut self, now: Duration) {
         let step = self.round.step;
         self.slow_by(1.0 / (1.0 + step));
+        // Small steps stay near the limit that was found, and large ones soon leave one that is gone.
         let step = (step * (1.0 + 2.5 * square_root(step))).min(1.0);
         // By now the quota that was found is far behind.
         let shortest = if step < 0.25 { self.round.shortest } else { 0.0 };
@@ -206,7 +193,8 @@ impl Pace {
         }
     }
 
-    /// Slows down by `factor`. Impatient callers get larger steps back from a very slow pace.
+    /// Slows down by `factor`, from the pace that was really used. The first step back up is 1.5% of
+    /// the cut, and larger from a very slow pace if callers are impatient.
     pub(super) fn cut(
         &mut self,
         now: Duration,
@@ -230,7 +218,7 @@ impl Pace {
 
     /// Has the next `starts` go slower by this factor, and in half the window.
     pub(super) fn sample(&mut self, starts: u32, slowdown: f64) {
-        self.sample = (starts, slowdown);
+        (self.samples_left, self.sample_slowdown) = (starts, slowdown);
     }
 
     fn slow_by(&mut self, factor: f64) {

@@ -17,13 +17,15 @@ pub(super) struct Pauses {
     end: Duration,
     /// The latest last attempt was refused despite its pause.
     was_in_vain: bool,
-    /// From 0 to 1, so that clients don't all pause together.
+    /// The share of half a patience by which the pauses for other clients come early.
     phase: f64,
 }
 
 impl Pauses {
-    pub(super) fn new(phase: f64) -> Self {
-        Self { end: Duration::ZERO, was_in_vain: false, phase }
+    /// `random` is from 0 to 1, so that clients don't all pause together. None pauses in the first
+    /// quarter of a patience, when no other client can be near giving up for its sake.
+    pub(super) fn new(random: f64) -> Self {
+        Self { end: Duration::ZERO, was_in_vain: false, phase: random * (0.5 - SHARED) }
     }
 
     /// The end of the pause that keeps `task` from starting at `start`.
@@ -31,7 +33,7 @@ impl Pauses {
         &self,
         task: &History,
         start: Duration,
-        shares: bool,
+        has_little_room: bool,
     ) -> Option<Duration> {
         if !task.is_patient() || task.is_last_attempt() {
             return None;
@@ -39,7 +41,7 @@ impl Pauses {
         let cycle = task.patience().as_secs_f64() / 2.0;
         let left = 1.0 - (start.as_secs_f64() / cycle + self.phase) % 1.0;
         // A task that is refused is not what keeps the others out.
-        let shares = shares && task.refusals() == 0 && task.patience() != Duration::MAX;
+        let shares = has_little_room && task.refusals() == 0 && task.patience() != Duration::MAX;
         let for_others = (shares && left < SHARED)
             .then(|| start.saturating_add(seconds(left * cycle) + TIMER_RESOLUTION));
         for_others.max(Some(self.end).filter(|&end| end > start))

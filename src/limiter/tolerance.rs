@@ -57,6 +57,7 @@ impl Tolerance {
         20.0 * self.tolerated()
     }
 
+    /// Of the bucket.
     fn capacity(&self) -> f64 {
         2.5 + self.run_by_chance()
     }
@@ -74,11 +75,6 @@ impl Tolerance {
         self.sample_after = Some(attempt);
     }
 
-    /// Some of what looked like noise was a limit after all.
-    pub(super) fn doubt_noise(&mut self) {
-        self.noise *= 0.3;
-    }
-
     pub(super) fn started(&mut self, attempt: u64) {
         self.first.get_or_insert(attempt);
         self.starts = self.starts.saturating_add(1);
@@ -89,14 +85,12 @@ impl Tolerance {
         self.record(attempt, 0.0);
     }
 
-    /// In slow start it takes one more refusal, since a first cut costs the most.
-    pub(super) fn refused(&mut self, attempt: u64, is_slow_start: bool) -> Option<Excess> {
+    pub(super) fn refused(&mut self, attempt: u64) -> Option<Excess> {
         self.first.filter(|&first| attempt >= first)?;
         self.record(attempt, 1.0);
         self.refusals = self.refusals.saturating_add(1);
         self.excess += 1.0;
-        let capacity = self.capacity() + f64::from(u8::from(is_slow_start));
-        if self.excess < capacity || self.starts < FEWEST_STARTS_FOR_A_CUT {
+        if !self.is_exceeded() || self.starts < FEWEST_STARTS_FOR_A_CUT {
             return None;
         }
         let accepted = self.starts.saturating_sub(self.refusals).max(1);

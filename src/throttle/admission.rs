@@ -18,6 +18,7 @@ pub(crate) enum Ending {
     Dropped,
 }
 
+#[derive(Default)]
 pub(super) struct Admission {
     pub(super) now: Duration,
     pub(super) limiter: Limiter,
@@ -30,18 +31,6 @@ pub(super) struct Admission {
 }
 
 impl Admission {
-    pub(super) fn new() -> Self {
-        Self {
-            now: Duration::ZERO,
-            limiter: Limiter::new(),
-            rates: RateLimiters::default(),
-            cost_rates: RateLimiters::default(),
-            latency: None,
-            overload: Overload::default(),
-            held_until: Duration::ZERO,
-        }
-    }
-
     pub(super) fn advance(&mut self, now: Duration, anyone_waited: bool) {
         let was_held = self.now < self.held_until;
         // Threads read the clock in one order, and may take the lock in another.
@@ -73,6 +62,7 @@ impl Admission {
         if self.latency.as_ref().is_some_and(|it| self.limiter.running() >= it.limit()) {
             return NEVER;
         }
+        // A patience that has run out no longer calls for a probe at its end.
         let own = request.history.patience();
         let own = if self.limiter.has_outlasted(own) { NEVER } else { own };
         let by_limiter = self.limiter.ready_at(&request.history, least_patience.min(own));
@@ -91,6 +81,7 @@ impl Admission {
         is_too_late || self.now >= request.deadline || self.is_out_of_patience(request)
     }
 
+    /// Whether an outage has outlasted its patience, or the server's delay will.
     pub(super) fn is_out_of_patience(&self, request: &Request) -> bool {
         let patience = request.history.patience();
         let held_for = self.held_until.saturating_sub(self.now);

@@ -140,8 +140,8 @@ fn explore(limit: usize, outcome: Result<(), GaveUp>, prepare: fn(&Throttle, &Ti
 
 /// Gives the caller that makes the first probe.
 fn begin_outage(throttle: &Throttle, time: &Time) -> Caller {
-    let mut caller = running(throttle);
-    assert_eq!(caller.refused(SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
+    assert_eq!(running(throttle).refused(SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
+    let mut caller = waiting(throttle);
     while poll_once(&mut caller).is_pending() {
         assert!(time.end_next_sleep());
     }

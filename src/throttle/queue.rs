@@ -8,6 +8,7 @@
 
 use crate::limiter::{History, Limiter, NEVER};
 use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::iter;
 use core::ops::Bound::{Excluded, Unbounded};
@@ -151,13 +152,90 @@ impl WaitQueue {
     }
 
     /// Takes the wakers of the first `front` and the last `back` waiters.
-    pub(super) fn take_wakers(
-        &mut self,
-        front: usize,
-        back: usize,
-        mut take: impl FnMut(Option<Waker>),
-    ) {
-        self.waiters.values_mut().take(front).for_each(|waiter| take(waiter.waker.take()));
-        self.waiters.values_mut().rev().take(back).for_each(|waiter| take(waiter.waker.take()));
+    pub(super) fn take_wakers(&mut self, front: usize, back: usize, wakers: &mut Vec<Waker>) {
+        wakers.extend(self.waiters.values_mut().take(front).filter_map(|it| it.waker.take()));
+        wakers.extend(self.waiters.values_mut().rev().take(back).filter_map(|it| it.waker.take()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    fn request(arrival: u64, priority: i32) -> Request {
+        let history = History::new(MINUTE, NEVER);
+        Request { priority, arrival, cost: 1, history, not_before: Duration::ZERO, deadline: NEVER }
+    }
+
+    /// The request has had an attempt, which was refused with this delay.
+    fn refuse(limiter: &mut Limiter, request: &mut Request, delay: Duration) {
+        limiter.started(&mut request.history, NEVER);
+        limiter.ended(&request.history);
+        limiter.refused(&mut request.history, delay, true);
+    }
+
+    /// Their arrivals, in the order in which they would start.
+    fn drain(requests: &[Request], limiter: &Limiter, newest_first: bool) -> Vec<u64> {
+        let mut queue = WaitQueue::default();
+        for &request in requests {
+            queue.insert(request, Duration::ZERO, None);
+        }
+        let next = || {
+            let (position, _) = queue.head(Order { limiter, newest_first })?;
+            queue.remove(position).map(|_| position.arrival)
+        };
+        iter::from_fn(next).collect()
+    }
+
+    #[test]
+    fn the_order_is_by_priority_and_then_by_arrival_though_some_were_refused() {
+        let mut limiter = Limiter::new();
+        let mut requests = [request(1, i32::MIN), request(2, 5), request(3, 0), request(4, 5)];
+        refuse(&mut limiter, &mut requests[1], Duration::ZERO);
+        assert_eq!(drain(&requests, &limiter, false), [2, 4, 3, 1]);
+        assert_eq!(drain(&requests, &limiter, true), [4, 2, 3, 1]);
+    }
+
+    #[test]
+    fn in_an_outage_the_least_refused_go_first() {
+        let mut limiter = Limiter::new();
+        let mut requests = [request(1, 9), request(2, 0), request(3, 1)];
+        refuse(&mut limiter, &mut requests[0], MINUTE);
+        assert_eq!(drain(&requests, &limiter, false), [3, 2, 1]);
+    }
+
+    #[test]
+    fn one_that_backs_off_is_never_the_head() {
+        let requests = [Request { not_before: MINUTE, ..request(1, 9) }, request(2, 0)];
+        assert_eq!(drain(&requests, &Limiter::new(), false), [2]);
+    }
+
+    #[test]
+    fn a_last_attempt_goes_first_and_the_impatient_pass_those_that_wait_for_its_pause() {
+        let (mut limiter, mut requests) = (Limiter::new(), [1, 2, 3].map(|it| request(it, 0)));
+        requests[1].history = History::new(MINUTE, Duration::ZERO);
+        while !requests[2].history.is_last_attempt() {
+            let mut other = request(9, 0).history;
+            limiter.started(&mut other, NEVER);
+            limiter.ended(&other);
+            limiter.answered(&other);
+            refuse(&mut limiter, &mut requests[2], Duration::ZERO);
+        }
+        assert_eq!(drain(&requests, &limiter, false), [3, 2, 1]);
+    }
+
+    #[test]
+    fn each_that_gives_up_is_found_once_and_stays_until_it_is_removed() {
+        let mut queue = WaitQueue::default();
+        let positions = [(1, 3), (2, 1), (3, 2), (4, 1)].map(|(arrival, minutes)| {
+            let request = Request { deadline: minutes * MINUTE, ..request(arrival, 0) };
+            queue.insert(request, Duration::ZERO, None)
+        });
+        queue.remove(positions[3]);
+        let late = iter::from_fn(|| queue.pop_giving_up(|it| it.deadline <= 2 * MINUTE));
+        assert_eq!(Vec::from_iter(late.map(|position| position.arrival)), [2, 3]);
+        assert_eq!((queue.len(), queue.least_patience()), (3, MINUTE));
     }
 }

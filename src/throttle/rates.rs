@@ -155,3 +155,80 @@ impl RateLimiter {
         self.in_period.take_back(now, cost, spent_since);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const fn ms(millis: u64) -> Duration {
+        Duration::from_millis(millis)
+    }
+
+    const WINDOW: Rate = Rate::per_second(100).burst(100);
+    const BUCKET: Rate = Rate::per_second(100).bucket(100);
+
+    /// Attempts with these times and costs have started, and are numbered from 1.
+    fn after(rate: Rate, attempts: &[(u64, u32)]) -> RateLimiters {
+        let mut rates = RateLimiters::default();
+        rates.replace(&[rate]);
+        for (number, &(time, cost)) in (1..).zip(attempts) {
+            rates.charge_attempt(ms(time), cost, number);
+        }
+        rates
+    }
+
+    /// The most that may start at this time.
+    fn room(rates: &RateLimiters, time: u64) -> u32 {
+        (0..=100).rfind(|&cost| rates.ready_at(cost) <= ms(time)).unwrap()
+    }
+
+    #[test]
+    fn a_refund_comes_off_the_oldest_charge() {
+        let mut rates = after(WINDOW, &[(0, 50), (400, 50)]);
+        rates.refund(ms(500), 30);
+        assert_eq!([500, 1000, 1400].map(|time| room(&rates, time)), [30, 50, 100]);
+    }
+
+    #[test]
+    fn a_running_attempt_that_no_longer_counts_absorbs_refunds_up_to_its_cost() {
+        for rate in [WINDOW, BUCKET] {
+            let mut rates = after(rate, &[(0, 40), (5000, 100)]);
+            for (refund, freed) in [(30, 0), (30, 20), (30, 50)] {
+                rates.refund(ms(5000), refund);
+                assert_eq!(room(&rates, 5000), freed, "{rate:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_attempt_that_has_ended_or_was_free_absorbs_nothing() {
+        for rate in [WINDOW, BUCKET] {
+            let mut rates = after(rate, &[(0, 0), (0, 40), (5000, 100)]);
+            rates.attempt_ended(2);
+            rates.refund(ms(5000), 30);
+            assert_eq!(room(&rates, 5000), 30, "{rate:?}");
+        }
+    }
+
+    #[test]
+    fn a_refund_that_another_attempt_absorbed_does_not_pass_that_ones_on_to_a_third() {
+        let mut rates = after(WINDOW, &[(0, 40), (1000, 40)]);
+        rates.refund(ms(1100), 40);
+        rates.attempt_ended(2);
+        rates.charge_attempt(ms(5000), 100, 3);
+        rates.refund(ms(5000), 40);
+        assert_eq!(room(&rates, 5000), 0);
+    }
+
+    #[test]
+    fn a_refund_of_more_than_was_ever_spent_takes_nothing_from_later_ones() {
+        for rate in [WINDOW, BUCKET] {
+            let mut rates = after(rate, &[(0, 10)]);
+            rates.refund(ms(0), u32::MAX);
+            rates.charge_attempt(ms(0), 100, 2);
+            assert_eq!(room(&rates, 0), 0, "{rate:?}");
+            rates.refund(ms(0), 25);
+            assert_eq!(room(&rates, 0), 25, "{rate:?}");
+        }
+    }
+}

@@ -24,6 +24,7 @@ pub(super) struct Shared {
     locked: Mutex<Locked>,
 }
 
+#[derive(Default)]
 struct Locked {
     state: State,
     /// The end of the watchdog's sleep, unless that has woken.
@@ -43,13 +44,7 @@ pub(crate) enum Origin {
 
 impl Shared {
     pub(super) fn new(limit: usize, clock: Clock) -> Self {
-        let locked = Locked {
-            state: State::new(limit),
-            watched_until: None,
-            watchdog: None,
-            #[cfg(feature = "tracing")]
-            was_held: false,
-        };
+        let locked = Locked { state: State::new(limit), ..Locked::default() };
         Self { clock, locked: Mutex::new(locked) }
     }
 
@@ -75,7 +70,7 @@ impl Shared {
         let event = locked.hold_event();
         drop(locked);
 
-        wakers.wake();
+        wakers.into_iter().for_each(Waker::wake);
         if let Some(until) = watch_until {
             self.set_watchdog(now, until, former_sleep);
         }
@@ -144,6 +139,6 @@ impl Wake for Watchdog {
         }
         let wakers = mem::take(&mut locked.state.wakers);
         drop(locked);
-        wakers.wake();
+        wakers.into_iter().for_each(Waker::wake);
     }
 }

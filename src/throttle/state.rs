@@ -18,20 +18,6 @@ use core::time::Duration;
 /// that never comes.
 const GRACE: Duration = Duration::from_millis(20);
 
-/// Wakers to wake once the lock is released. Mostly there is one, which needs no allocation.
-#[derive(Default)]
-pub(super) struct Wakers(Option<Waker>, Vec<Waker>);
-
-impl Wakers {
-    fn add(&mut self, waker: Option<Waker>) {
-        if self.0.is_none() { self.0 = waker } else { self.1.extend(waker) }
-    }
-
-    pub(super) fn wake(self) {
-        self.0.into_iter().chain(self.1).for_each(Waker::wake);
-    }
-}
-
 /// The head of the queue, while the limit has room for it.
 #[derive(Clone, Copy)]
 enum Head {
@@ -41,13 +27,16 @@ enum Head {
     ReadySince(Duration),
 }
 
+#[derive(Default)]
 pub(super) struct State {
     pub(super) admission: Admission,
     pub(super) limit: usize,
     /// How many permits are held.
     pub(super) running: usize,
-    pub(super) wakers: Wakers,
+    /// They are woken once the lock is released.
+    pub(super) wakers: Vec<Waker>,
     queue: WaitQueue,
+    /// How many places are kept for callers that have left the queue, and have yet to ask again.
     granted: usize,
     arrivals: u64,
     head: Option<(Position, Head)>,
@@ -55,16 +44,7 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn new(limit: usize) -> Self {
-        Self {
-            admission: Admission::new(),
-            limit,
-            running: 0,
-            wakers: Wakers::default(),
-            queue: WaitQueue::default(),
-            granted: 0,
-            arrivals: 0,
-            head: None,
-        }
+        Self { limit, ..Self::default() }
     }
 
     pub(super) fn queued(&self) -> usize {
@@ -145,7 +125,7 @@ impl State {
     /// Wakes those that can start or must give up. Call it after every change.
     pub(super) fn dispatch(&mut self) {
         while let Some(position) = self.queue.pop_giving_up(|it| self.admission.gives_up(it)) {
-            self.wakers.add(self.queue.take_waker(position));
+            self.wakers.extend(self.queue.take_waker(position));
         }
         let former = self.head.take();
         let head = self.queue.head(self.admission.order()).filter(|_| self.free_places() > 0);
@@ -158,7 +138,7 @@ impl State {
                 Head::ReadyAt(ready_at)
             }
             _ if now < ready_at => {
-                self.wakers.add(self.queue.take_waker(position));
+                self.wakers.extend(self.queue.take_waker(position));
                 Head::ReadyAt(ready_at)
             }
             _ if !self.admission.spaces_starts() => return self.grant_all_that_fit(),
@@ -167,7 +147,7 @@ impl State {
             }
             Some(head @ Head::ReadySince(_)) => head,
             _ => {
-                self.wakers.add(self.queue.take_waker(position));
+                self.wakers.extend(self.queue.take_waker(position));
                 Head::ReadySince(now)
             }
         };
@@ -177,7 +157,7 @@ impl State {
     fn grant_all_that_fit(&mut self) {
         while self.free_places() > 0 {
             let Some((position, _)) = self.queue.head(self.admission.order()) else { return };
-            self.wakers.add(self.queue.remove(position).flatten());
+            self.wakers.extend(self.queue.remove(position).flatten());
             self.granted += 1;
         }
     }
@@ -191,11 +171,11 @@ impl State {
 
     /// For when the head has not come in time. Any waiter that is still polled will pass it.
     pub(super) fn wake_all_that_fit(&mut self) {
-        self.queue.take_wakers(self.free_places(), 0, |waker| self.wakers.add(waker));
+        self.queue.take_wakers(self.free_places(), 0, &mut self.wakers);
     }
 
     /// For when it takes a poll by anyone to set the watchdog. The newest are the likeliest to come.
     pub(super) fn wake_a_few(&mut self) {
-        self.queue.take_wakers(6, 2, |waker| self.wakers.add(waker));
+        self.queue.take_wakers(6, 2, &mut self.wakers);
     }
 }
