@@ -10,6 +10,7 @@ pub(super) const TASKS_IN_A_ROW: u32 = 4;
 
 const SHORTEST_PROBE_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_PROBE_INTERVAL: Duration = Duration::from_secs(30);
+/// See [`Breaker::overtime`].
 const PROBES_IN_OVERTIME: u32 = 48;
 /// Refusals are forgotten when nobody has come for this long, though an attempt was due.
 const FORGETS_AFTER: Duration = Duration::from_secs(10);
@@ -22,7 +23,7 @@ pub(super) struct Breaker {
     attempt_due: Duration,
 }
 
-/// Refusals in a row.
+/// Refusals in a row. An outage always has one.
 #[derive(Default)]
 struct Streak {
     /// How many different tasks were refused.

@@ -144,20 +144,14 @@ impl History {
     }
 
     /// The wait before its next attempt: none at first, and then as long as all earlier ones together.
-    pub(super) fn back_off(
-        &mut self,
-        now: Duration,
-        least: Duration,
-        jitter: f64,
-        delay: Duration,
-    ) -> Duration {
+    pub(super) fn back_off(&mut self, now: Duration, jitter: f64, delay: Duration) -> Duration {
         if self.refusals > 1 {
             self.waited = self.waited.saturating_add(now - self.began);
         }
         // Only a task that may not give up yet comes here with its patience spent.
         let is_overdue = self.waited >= self.patience.saturating_add(FIRST_BACKOFF);
         let longest = (self.patience / WAITS_IN_A_PATIENCE).max(LEAST_LONGEST_BACKOFF);
-        let usual = self.waited.max(least).max(FIRST_BACKOFF).min(longest);
+        let usual = self.waited.max(FIRST_BACKOFF).min(longest);
         let usual = Duration::from_millis((usual.as_millis() as f64 * jitter) as u64);
         let left = self.patience.saturating_sub(self.waited);
         // Some servers count refused requests too, and open only after a silence.

@@ -59,6 +59,7 @@ pub(crate) struct Limiter {
     now: Duration,
     /// The least patience of those who wait, or who have asked since the last start.
     patience: Duration,
+    /// As of the latest `advance`.
     anyone_waited: bool,
     traffic: Traffic,
     tolerance: Tolerance,
@@ -161,7 +162,7 @@ impl Limiter {
             self.tolerance.answered(attempt);
         }
         if !self.is_down() {
-            self.pace.answered(now, task, &self.traffic, self.tolerance.is_exceeded());
+            self.pace.answered(now, task, &self.traffic);
             self.pauses.answered(task);
             // A task that gets through after so many refusals was costly, and the quota too tight.
             if task.was_starved_after(self.pace.last_cut()) && !self.pace.is_sampling() {
@@ -174,6 +175,7 @@ impl Limiter {
             if let Some((factor, period)) = self.quota.outage_ended(length, interval) {
                 self.cut(factor, period);
             }
+            // The outage was no time without a refusal, even if a delay kept all attempts away.
             self.pace.refused(now);
         }
     }
@@ -246,12 +248,12 @@ impl Limiter {
     }
 
     fn back_off(&self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
-        let interval = seconds(self.pace.interval());
-        let wait = task.back_off(self.now, interval, jitter, delay);
+        let wait = task.back_off(self.now, jitter, delay);
         // At a slow pace a few refused tasks could take every start, and so hide both an outage and a
         // healthy server. Letting others go first is no backoff, and uses up no patience.
         let makes_way = self.anyone_waited && !task.is_evidence() && !task.was_passed();
-        if makes_way { wait.max(breaker::TASKS_IN_A_ROW * interval) } else { wait }
+        let starts = if makes_way { breaker::TASKS_IN_A_ROW } else { 0 };
+        wait.max(starts * seconds(self.pace.interval()))
     }
 
     /// Gives a patient task that is singled out one more attempt, after a pause.

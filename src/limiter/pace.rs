@@ -127,14 +127,7 @@ impl Pace {
         (self.is_on, self.last_refusal) = (true, now);
     }
 
-    /// `is_refused_often` keeps the round from ending.
-    pub(super) fn answered(
-        &mut self,
-        now: Duration,
-        task: &History,
-        traffic: &Traffic,
-        is_refused_often: bool,
-    ) {
+    pub(super) fn answered(&mut self, now: Duration, task: &History, traffic: &Traffic) {
         if self.is_in_slow_start {
             // A window that isn't used says nothing about the server.
             if self.window < 2.0 * self.peak as f64 {
@@ -145,7 +138,7 @@ impl Pace {
             self.round.answers += 1.0;
             let in_shortest_round = self.round.shortest / self.interval;
             let enough = self.window.max(FEWEST_ANSWERS_IN_A_ROUND).max(in_shortest_round);
-            if self.round.answers >= enough && !is_refused_often && !self.is_sampling() {
+            if self.round.answers >= enough && !self.is_sampling() {
                 self.rise(now);
             }
         }

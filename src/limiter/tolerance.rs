@@ -12,6 +12,8 @@ pub(super) const SAMPLES: u32 = 6;
 const MOST_NOISE: f64 = 0.4;
 /// The share of refusals that is tolerated beyond the noise.
 const ALLOWANCE: f64 = 0.125;
+/// Of the bucket, without noise.
+const CAPACITY: f64 = 2.5;
 const FEWEST_STARTS_FOR_A_CUT: u32 = 10;
 const DEEPEST_CUT: f64 = 3.0;
 /// With this many starts for each answer, a limit is certain and no sample is needed.
@@ -57,15 +59,6 @@ impl Tolerance {
         20.0 * self.tolerated()
     }
 
-    /// Of the bucket.
-    fn capacity(&self) -> f64 {
-        2.5 + self.run_by_chance()
-    }
-
-    pub(super) fn is_exceeded(&self) -> bool {
-        self.excess >= self.capacity()
-    }
-
     /// Attempts that have already started no longer count, since the pace has changed.
     pub(super) fn reset(&mut self) {
         (self.first, self.starts, self.refusals, self.excess) = (None, 0, 0, 0.0);
@@ -90,7 +83,7 @@ impl Tolerance {
         self.record(attempt, 1.0);
         self.refusals = self.refusals.saturating_add(1);
         self.excess += 1.0;
-        if !self.is_exceeded() || self.starts < FEWEST_STARTS_FOR_A_CUT {
+        if self.excess < CAPACITY + self.run_by_chance() || self.starts < FEWEST_STARTS_FOR_A_CUT {
             return None;
         }
         let accepted = self.starts.saturating_sub(self.refusals).max(1);

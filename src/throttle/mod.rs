@@ -237,8 +237,9 @@ impl Throttle {
     /// Gives this much back to the cost rates, when an attempt cost less than it reserved. Call it
     /// before that attempt ends.
     ///
-    /// It comes off the oldest charge. If a rate has already made up for that one, it gives nothing,
-    /// so a refund never frees what another caller spent.
+    /// It comes off the oldest charge that isn't refunded yet, from that of the oldest running attempt
+    /// on. A rate that has already made up for that charge gives nothing, so a refund never frees what
+    /// another caller spent.
     ///
     /// ```
     /// # let (api, reserved, used) = (futures_settle::Throttle::new(64), 4000, 100);

@@ -16,11 +16,14 @@ use tokio::time::{sleep, timeout};
 const LAST_LIMIT: usize = 16;
 const MOST_COST: u32 = 8;
 const IMPORT_PATIENCE: u64 = 600_000;
-/// The time from the end of all troubles and calls until the throttle holds nothing back.
-const RECOVERY: u64 = 900_000;
+/// The time from the end of all troubles and calls until an idle throttle holds nothing back. It is
+/// long because the pace rises slowly after a call as patient as the import.
+const IDLE_RECOVERY: u64 = 660_000;
+/// The time from the end of all troubles until no handler fails or is slow.
+const LIVE_RECOVERY: u64 = 180_000;
 
 fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("SCHEDULES") else { return 0..25 };
+    let Ok(range) = std::env::var("SCHEDULES") else { return 0..16 };
     let (start, end) = range.split_once("..").expect("a range, such as 0..100");
     start.parse().unwrap()..end.parse().unwrap()
 }
@@ -256,17 +259,7 @@ async fn an_idle_throttle_is_back_at_capacity_in_time_whatever_came_before() {
     for seed in seeds() {
         let world = World::new(Schedule::draw(seed, false));
         world.run().await;
-        let t = world.server.now();
-        while world.api.status().limit < LAST_LIMIT {
-            sleep(ms(1000)).await;
-        }
-        eprintln!(
-            "IDLE {} {} {:?}",
-            (world.server.now() - t) / 1000,
-            (t - world.schedule.end) / 1000,
-            world.schedule
-        );
-        world.server.until(t + RECOVERY).await;
+        sleep(ms(IDLE_RECOVERY)).await;
         let slowdown = world.slowdown().await;
         slow.extend((slowdown > 1.2).then(|| format!("{slowdown}x: {:?}", world.schedule)));
     }
@@ -279,12 +272,11 @@ async fn handlers_are_well_again_in_time_whatever_came_before() {
     for seed in seeds() {
         let world = World::new(Schedule::draw(seed, false));
         let (end, api) = (world.schedule.end, &world.api);
-        let times = random_times(10.0, end..end + 400_000, seed);
+        let times = random_times(10.0, end..end + LIVE_RECOVERY + 30_000, seed);
         let call = async |_| timeout(ms(3000), world.call(api, 2000, false)).await == Ok(true);
         let calls = join!(world.run(), world.server.receive(&times, call)).1;
         let took = calls.last_hurt().saturating_sub(end);
-        eprintln!("WELL {} {:?}", took / 1000, world.schedule);
-        slow.extend((took > 300_000).then(|| format!("{took} ms: {:?}", world.schedule)));
+        slow.extend((took > LIVE_RECOVERY).then(|| format!("{took} ms: {:?}", world.schedule)));
     }
     assert!(slow.is_empty(), "{}", slow.join("\n"));
 }

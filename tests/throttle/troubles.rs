@@ -212,3 +212,14 @@ async fn no_task_is_lost_to_a_quota_that_counts_refused_requests() {
         assert!(batch.await.is_ok(), "seed {seed}");
     }
 }
+
+/// A pause before the last attempt of each would leave no time for the healthy ones.
+#[tokio::test(start_paused = true)]
+async fn bad_requests_soon_stop_pausing_patient_callers_on_a_server_without_a_limit() {
+    let server = LiveServer::new([(0..HOUR, Trouble::BadTasks(20))], 0);
+    let (api, times) = (seeded_throttle(64, 0), random_times(10.0, 0..100_000, 0));
+    let calls = server.receive(&times, async |task| call(&server, &api, task, 30_000).await).await;
+    let late = calls.0.iter().filter(|call| call.succeeded && call.span.start > 60_000);
+    let longest = late.map(|call| call.span.end - call.span.start).max().unwrap();
+    assert!(longest <= 500, "{longest} ms");
+}

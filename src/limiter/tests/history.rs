@@ -11,7 +11,7 @@ fn backoffs(patience: u64, others_are_answered: bool) -> Vec<u128> {
         if task.verdict(Duration::ZERO, true).is_some() {
             break;
         }
-        waits.push(task.back_off(Duration::ZERO, Duration::ZERO, 1.0, Duration::ZERO).as_millis());
+        waits.push(task.back_off(Duration::ZERO, 1.0, Duration::ZERO).as_millis());
     }
     waits
 }
@@ -67,7 +67,7 @@ fn a_delay_is_waited_for_unless_it_is_longer_than_the_patience() {
     task.refused(Some(0.0), 0);
     assert_eq!(task.verdict(ms(2001), true), Some(Verdict::GivesUp));
     assert_eq!((task.verdict(ms(2001), false), task.verdict(ms(2000), true)), (None, None));
-    assert_eq!(task.back_off(Duration::ZERO, Duration::ZERO, 1.0, ms(700)), ms(700));
+    assert_eq!(task.back_off(Duration::ZERO, 1.0, ms(700)), ms(700));
 }
 
 #[test]
