@@ -96,20 +96,26 @@ impl History {
         self.chance > NO_EVIDENCE
     }
 
+    pub(super) fn was_passed(&self) -> bool {
+        self.was_passed
+    }
+
     pub(super) fn was_refused_after(&self, attempt: u64) -> bool {
         self.last_refused > attempt
     }
 
-    /// Whether it was refused far more often than chance explains, last after `attempt`.
+    /// Whether it was refused far more often than chance explains, last after `attempt`, while others
+    /// were answered.
     pub(super) fn was_starved_after(&self, attempt: u64) -> bool {
-        (self.chance < STARVED || self.is_last_attempt) && self.was_refused_after(attempt)
+        let is_starved = self.chance < STARVED && self.was_passed || self.is_last_attempt;
+        is_starved && self.was_refused_after(attempt)
     }
 
     pub(super) fn started(&mut self, attempt: u64, now: Duration) {
         (self.attempt, self.began) = (attempt, now);
     }
 
-    /// `usual_share` is the share of all attempts that is refused, or `None` in an outage.
+    /// `usual_share` is the share of all attempts that is refused, or `None` if an outage explains this.
     pub(super) fn refused(&mut self, usual_share: Option<f64>, answers: u64) {
         self.was_passed = self.refusals > 0 && answers > self.answers_seen;
         if let Some(share) = usual_share {
@@ -138,19 +144,14 @@ impl History {
     }
 
     /// The wait before its next attempt: none at first, and then as long as all earlier ones together.
-    pub(super) fn back_off(
-        &mut self,
-        now: Duration,
-        least: Duration,
-        jitter: f64,
-        delay: Duration,
-    ) -> Duration {
+    pub(super) fn back_off(&mut self, now: Duration, jitter: f64, delay: Duration) -> Duration {
         if self.refusals > 1 {
             self.waited = self.waited.saturating_add(now - self.began);
         }
+        // Only a task that may not give up yet comes here with its patience spent.
         let is_overdue = self.waited >= self.patience.saturating_add(FIRST_BACKOFF);
         let longest = (self.patience / WAITS_IN_A_PATIENCE).max(LEAST_LONGEST_BACKOFF);
-        let usual = self.waited.max(least).max(FIRST_BACKOFF).min(longest);
+        let usual = self.waited.max(FIRST_BACKOFF).min(longest);
         let usual = Duration::from_millis((usual.as_millis() as f64 * jitter) as u64);
         let left = self.patience.saturating_sub(self.waited);
         // Some servers count refused requests too, and open only after a silence.
