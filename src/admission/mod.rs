@@ -131,8 +131,8 @@ impl Admission {
         if self.adaptive.as_ref().is_some_and(|it| !it.has_room(self.retry_is_first())) {
             return Next::Nobody;
         }
-        self.requeue_overloaded();
         let may_take_one = can_take && self.queue.new_tasks() == 0;
+        self.requeue_overloaded(may_take_one);
         // A new task makes a better probe than a refused one, so the limiter must know of one.
         if may_take_one && self.patience.is_some() {
             return Next::Take;
@@ -153,10 +153,12 @@ impl Admission {
     }
 
     /// Lets the oldest retry that met overload go, if there is room for it and no other retry.
-    fn requeue_overloaded(&mut self) {
+    fn requeue_overloaded(&mut self, has_new_tasks: bool) {
         while let Some(adaptive) = &self.adaptive {
             let Some(ticket) = self.queue.first(Class::Overloaded, 0) else { return };
-            if self.retry_is_first() || !adaptive.admits_refused(self.queue[ticket].serial) {
+            if self.retry_is_first()
+                || !adaptive.admits_refused(self.queue[ticket].serial, has_new_tasks)
+            {
                 return;
             }
             self.enqueue(ticket, Class::Retry);

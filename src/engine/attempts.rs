@@ -264,6 +264,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         waker: &Waker,
     ) -> Poll<OutcomeOf<P>> {
         let yields = delay.is_zero() && slot.job.task.attempts % ATTEMPTS_IN_A_ROW == 0;
+        if yields {
+            self.budget.yield_after_a_start();
+        }
         match self.queue.get() {
             Some(queue) if delay.is_zero() => {
                 queue.retry(&mut slot.job.task, yields);
@@ -277,9 +280,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                 return self.next_attempt(slot, &mut None);
             }
             _ => {}
-        }
-        if yields && self.can_take() {
-            self.budget.yield_after_a_start();
         }
         slot.job.sleep.start(delay, &mut self.timer);
         slot.wait_in(Stage::Backoff);

@@ -79,12 +79,12 @@ async fn a_stop_or_a_cancel_ends_the_wait() {
 #[tokio::test(start_paused = true)]
 async fn tasks_that_give_up_are_cut_short() {
     let (service, api) = (Service::new(), &throttle(1));
-    let batch = plan([job(1).failing(FOREVER); 3]).map_task(service.work()).settle_bounded(1);
-    let batch = batch.retries(0).wait_out(is_busy, ms(1000)).through(api).timer(EXACT);
+    let batch = plan([job(1).failing(FOREVER); 9]).map_task(service.work()).settle_bounded(4);
+    let batch = batch.wait_out(is_busy, ms(1000)).through(api).timer(EXACT);
     let settled: Vec<_> = batch.into_stream().collect().await;
     assert!(settled.iter().all(|task| task.cut_short));
     assert_eq!(settled[0].result, failed(settled[0].attempts));
-    assert_eq!((&settled[2].result, settled[2].attempts), (&UNAVAILABLE, 0));
+    assert_eq!((&settled[8].result, settled[8].attempts), (&UNAVAILABLE, 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -45,15 +45,15 @@ async fn the_later_timeout_counts_even_if_it_is_none_or_endless() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_slow_consumer_buys_no_time_for_attempts_that_are_late() {
+async fn a_slow_consumer_costs_no_task_and_saves_none_that_hangs() {
     let two_more_steps = |id| async move {
         for _ in 0..if id == 0 { 1 } else { 3 } {
-            sleep(ms(10)).await;
+            sleep(ms(if id == 8 { 100_000 } else { 10 })).await;
         }
         Outcome::Ok(id)
     };
     let batch = (0..9).map(two_more_steps).settle_bounded(9).attempt_timeout(ms(50)).timer(sleep);
-    let slowly = batch.into_stream().then(|settled| sleep(ms(100)).map(|()| settled.result));
+    let slowly = batch.into_ordered_stream(9).then(|task| sleep(ms(100)).map(|()| task.result));
     let results: Vec<_> = slowly.collect().await;
-    assert_eq!(results[1..], [TIMED_OUT; 8]);
+    assert_eq!(results, Vec::from_iter((0..8).map(Ok).chain([TIMED_OUT])));
 }

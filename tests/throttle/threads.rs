@@ -49,7 +49,7 @@ fn a_refund_or_a_costly_head_that_leaves_reaches_a_thread_behind_one_that_is_not
                 costly
             })
         });
-        receive(&live);
+        drop(receive(&live));
         changes.join().unwrap();
     }
 }

@@ -22,9 +22,9 @@ impl Adaptive {
     }
 
     /// Whether there is proven room, and the server has recovered since it refused the task, or so
-    /// little is running that no such answer may come.
-    pub(super) fn admits_refused(&self, first_later: Serial) -> bool {
-        let quiet = self.running < self.capacity.proven.div_ceil(2);
+    /// little runs or is to come that no such answer may follow.
+    pub(super) fn admits_refused(&self, first_later: Serial, has_new_tasks: bool) -> bool {
+        let quiet = !has_new_tasks && self.running < self.capacity.proven.div_ceil(2);
         self.running < self.capacity.proven && (quiet || self.latest.answered >= first_later)
     }
 
