@@ -4,6 +4,7 @@
 //! It lags by up to one tick, and stands still while none runs.
 
 use crate::limiter::{NEVER, TIMER_RESOLUTION};
+use alloc::vec::Vec;
 use core::time::Duration;
 
 // Precision, against the number of sleeps.
@@ -22,9 +23,9 @@ pub(crate) struct Tick {
 #[derive(Default)]
 pub(super) struct Stopwatch {
     now: Duration,
-    /// The end of the latest tick, while that runs, and the last end of any.
-    next_end: Option<Duration>,
-    last_end: Duration,
+    /// The ends of the ticks that run, the soonest last. A tick that starts during another counts from
+    /// a time that lags, so it must end first, and the other then makes up for that.
+    ends: Vec<Duration>,
     restarts: u32,
     silent_since: Duration,
     latency: Duration,
@@ -37,12 +38,12 @@ impl Stopwatch {
 
     /// The most that it may jump when a tick ends.
     pub(super) fn lag(&self) -> Duration {
-        self.last_end.saturating_sub(self.now)
+        self.ends.first().map_or(Duration::ZERO, |&end| end - self.now)
     }
 
     /// Ignores the ticks that run, so that whatever is timed from now on takes its whole time.
     pub(super) fn restart(&mut self) {
-        (self.next_end, self.last_end) = (None, self.now);
+        self.ends.clear();
         self.restarts = self.restarts.wrapping_add(1);
     }
 
@@ -62,10 +63,10 @@ impl Stopwatch {
         let length = nanos(length).div_ceil(nanos(TIMER_RESOLUTION)).max(1);
         let length = Duration::from_nanos(length.saturating_mul(nanos(TIMER_RESOLUTION)));
         let end = self.now + length;
-        if end >= self.next_end.unwrap_or(LATEST) {
+        if end >= *self.ends.last().unwrap_or(&LATEST) {
             return None;
         }
-        (self.next_end, self.last_end) = (Some(end), self.last_end.max(end));
+        self.ends.push(end);
         Some((length, Tick { end, restarts: self.restarts }))
     }
 
@@ -73,7 +74,7 @@ impl Stopwatch {
     pub(super) fn tick_ended(&mut self, tick: Tick) -> Duration {
         if tick.restarts == self.restarts {
             self.now = self.now.max(tick.end);
-            self.next_end = self.next_end.filter(|&end| end > self.now);
+            self.ends.retain(|&end| end > self.now);
         }
         self.now
     }

@@ -74,6 +74,11 @@ impl WaitOut {
         #[cfg(feature = "tracing")]
         let before = (limiter.interval(), limiter.window(), limiter.is_down());
         limiter.ended(task);
+        let is_a_last_probe = task.began() >= limiter.end_of(self.length);
+        if self.patience == Patience::HasRunOut && !is_a_last_probe && limiter.running() == 0 {
+            // This attempt kept the batch from giving up, so the last probe is made again.
+            self.patience = Patience::Lasts;
+        }
         let mut verdict = None;
         if let Ending::Refused(delay) = ending {
             let was_down = limiter.is_down();
@@ -86,7 +91,6 @@ impl WaitOut {
                 self.patience = Patience::HasGivenUp;
             }
         } else if ending == Ending::Answered {
-            let is_a_last_probe = task.began() >= limiter.end_of(self.length);
             limiter.answered(task);
             task.forget();
             if is_a_last_probe && limiter.is_down() {

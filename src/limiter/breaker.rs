@@ -28,8 +28,9 @@ pub(super) struct Breaker {
 struct Streak {
     /// How many different tasks were refused.
     tasks: u32,
-    /// How many make an outage. It is fixed at the start, or an outage would pass for more noise.
-    tasks_for_outage: u32,
+    /// How many more refusals noise could explain. It is set at the start, or an outage would pass for
+    /// more noise.
+    by_chance: u32,
     /// The numbers of its first and its latest attempt.
     first: u64,
     latest: u64,
@@ -58,7 +59,7 @@ struct Outage {
 
 impl Streak {
     fn includes(&self, task: &History) -> bool {
-        task.was_refused_after(self.first - 1)
+        task.last_counted() >= self.first
     }
 }
 
@@ -137,16 +138,16 @@ impl Breaker {
     }
 
     /// Counts a refusal outside an outage, and gives how many different tasks were refused in a row.
-    /// `by_chance` is how many more than usual it takes to make an outage.
+    /// `by_chance` is how many more refusals than usual it takes to make an outage.
     pub(super) fn refused(&mut self, now: Duration, task: &History, by_chance: u32) -> u32 {
         let attempt = task.attempt();
         // Answers to older attempts may come between the refusals of attempts that follow each other.
         let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
-        let tasks_for_outage = TASKS_IN_A_ROW.saturating_add(by_chance);
-        let new = Streak { tasks_for_outage, first: attempt, ..Streak::default() };
+        let new = Streak { by_chance: TASKS_IN_A_ROW + by_chance, first: attempt, ..Streak::default() };
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
+        streak.by_chance = streak.by_chance.saturating_sub(1);
         if !streak.includes(task) {
             streak.tasks += 1;
             if streak.tasks == 2 {
@@ -162,7 +163,7 @@ impl Breaker {
     }
 
     pub(super) fn should_open(&self) -> bool {
-        self.streak.as_ref().is_some_and(|streak| streak.tasks >= streak.tasks_for_outage)
+        self.streak.as_ref().is_some_and(|streak| streak.tasks >= TASKS_IN_A_ROW && streak.by_chance == 0)
     }
 
     /// A refusal that is no evidence adds no task to the streak, but doesn't break it either.

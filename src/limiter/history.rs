@@ -28,7 +28,9 @@ pub(crate) struct History {
     refusals: u32,
     /// The number of its latest attempt that was refused, or 0.
     last_refused: u64,
-    /// How many answers the server had given by then.
+    /// The same, of the refusals that counted towards an outage.
+    last_counted: u64,
+    /// How many answers the server had given at its latest refusal.
     answers_seen: u64,
     /// Whether others were answered between its last two refusals.
     was_passed: bool,
@@ -52,6 +54,7 @@ impl History {
             began: Duration::ZERO,
             refusals: 0,
             last_refused: 0,
+            last_counted: 0,
             answers_seen: 0,
             was_passed: false,
             chance: 1.0,
@@ -100,15 +103,24 @@ impl History {
         self.was_passed
     }
 
-    pub(super) fn was_refused_after(&self, attempt: u64) -> bool {
-        self.last_refused > attempt
+    /// Whether the server, which has given so many `answers`, gave none since it last refused this task.
+    pub(super) fn saw_no_answer(&self, answers: u64) -> bool {
+        answers == self.answers_seen
+    }
+
+    pub(super) fn last_counted(&self) -> u64 {
+        self.last_counted
+    }
+
+    pub(super) fn count_towards_outage(&mut self) {
+        self.last_counted = self.attempt;
     }
 
     /// Whether it was refused far more often than chance explains, last after `attempt`, while others
     /// were answered.
     pub(super) fn was_starved_after(&self, attempt: u64) -> bool {
         let is_starved = self.chance < STARVED && self.was_passed || self.is_last_attempt;
-        is_starved && self.was_refused_after(attempt)
+        is_starved && self.last_refused > attempt
     }
 
     pub(super) fn started(&mut self, attempt: u64, now: Duration) {
@@ -131,7 +143,7 @@ impl History {
 
     /// How the task ends after a refusal outside an outage, or `None` if it goes on.
     pub(super) fn verdict(&self, delay: Duration, may_give_up: bool) -> Option<Verdict> {
-        let is_out_of_patience = may_give_up && self.waited >= self.patience;
+        let is_out_of_patience = may_give_up && self.refusals > 1 && self.waited >= self.patience;
         if may_give_up && delay > self.patience || is_out_of_patience && !self.was_passed {
             return Some(Verdict::GivesUp);
         }

@@ -195,6 +195,9 @@ impl Limiter {
             let usual_share = self.tolerance.share();
             if task.is_evidence() {
                 self.count_against_server(task, delay, jitter);
+            } else if self.has_shown_a_limit() && task.saw_no_answer(self.traffic.answers()) {
+                // Such tasks could together keep shut a server that counts refused requests.
+                self.count_towards_outage(task, Duration::ZERO, jitter);
             } else {
                 self.breaker.skip(task.attempt());
             }
@@ -222,16 +225,16 @@ impl Limiter {
         let is_own = is_alone && !task.is_evidence() && ends_in_time;
         let own_delay = if is_own { delay } else { Duration::ZERO };
         self.breaker.refused_in_outage(self.now, task, delay - own_delay, jitter);
+        task.count_towards_outage();
         self.pace.refused(self.now);
         task.refused(is_alone.then(|| self.tolerance.share()), self.traffic.answers());
         own_delay
     }
 
-    fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {
+    fn count_against_server(&mut self, task: &mut History, delay: Duration, jitter: f64) {
         self.pace.refused(self.now);
         self.traffic.refused(self.now - task.began(), self.pace.size());
-        let by_chance = self.tolerance.run_by_chance();
-        let in_a_row = self.breaker.refused(self.now, task, by_chance as u32);
+        let in_a_row = self.count_towards_outage(task, delay, jitter);
         // A run of refusals may be an outage, which says nothing about the pace.
         let excess = self.tolerance.refused(task.attempt());
         if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
@@ -241,10 +244,21 @@ impl Limiter {
                 self.pace.sample(tolerance::SAMPLES, slowdown);
             }
         }
+    }
+
+    /// Gives how many different tasks were refused in a row.
+    fn count_towards_outage(&mut self, task: &mut History, delay: Duration, jitter: f64) -> u32 {
+        let in_a_row = self.breaker.refused(self.now, task, self.tolerance.run_by_chance() as u32);
+        task.count_towards_outage();
         if !delay.is_zero() || self.breaker.should_open() {
-            let is_contended = !self.pace.is_in_slow_start() || self.quota.follows_an_outage();
+            let is_contended = self.has_shown_a_limit();
             self.breaker.open(self.now, self.traffic.starts(), delay, jitter, is_contended);
         }
+        in_a_row
+    }
+
+    fn has_shown_a_limit(&self) -> bool {
+        !self.pace.is_in_slow_start() || self.quota.follows_an_outage()
     }
 
     fn back_off(&self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
