@@ -163,7 +163,7 @@ impl Limiter {
         }
         if !self.is_down() {
             self.pace.answered(now, task, &self.traffic);
-            self.pauses.answered(task);
+            self.pauses.answered(now, task);
             // A task that gets through after so many refusals was costly, and the quota too tight.
             if task.was_starved_after(self.pace.last_cut()) && !self.pace.is_sampling() {
                 self.cut(LEAST_CUT, Duration::ZERO);

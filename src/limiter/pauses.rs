@@ -1,7 +1,8 @@
 //! Times in which patient tasks don't start, for two reasons:
 //!
 //! - Before a task's last attempt, so that a quota regains room for a task that costs much.
-//! - Twice in a patience on a server with little room, so that other clients get an answer.
+//! - On a server with little room, so that other clients get an answer: twice in a patience, and
+//!   for a moment after each answer.
 
 use super::history::History;
 use super::{TIMER_RESOLUTION, seconds};
@@ -15,6 +16,8 @@ const SHARED: f64 = 0.1;
 pub(super) struct Pauses {
     /// The end of the pauses before last attempts.
     end: Duration,
+    /// The end of the short pause after the latest answer.
+    after_answer: Duration,
     /// The latest last attempt was refused despite its pause.
     was_in_vain: bool,
     /// The share of half a patience by which the pauses for other clients come early.
@@ -25,7 +28,7 @@ impl Pauses {
     /// `random` is from 0 to 1, so that clients don't all pause together. None pauses in the first
     /// quarter of a patience, when no other client can be near giving up for its sake.
     pub(super) fn new(random: f64) -> Self {
-        Self { end: Duration::ZERO, was_in_vain: false, phase: random * (0.5 - SHARED) }
+        Self { end: Duration::ZERO, after_answer: Duration::ZERO, was_in_vain: false, phase: random * (0.5 - SHARED) }
     }
 
     /// The end of the pause that keeps `task` from starting at `start`.
@@ -40,11 +43,12 @@ impl Pauses {
         }
         let cycle = task.patience().as_secs_f64() / 2.0;
         let left = 1.0 - (start.as_secs_f64() / cycle + self.phase) % 1.0;
-        // A task that is refused is not what keeps the others out.
-        let shares = has_little_room && task.refusals() == 0 && task.patience() != Duration::MAX;
+        // A task that is refused again and again is not what keeps the others out.
+        let shares = has_little_room && task.is_evidence() && task.patience() != Duration::MAX;
         let for_others = (shares && left < SHARED)
             .then(|| start.saturating_add(seconds(left * cycle) + TIMER_RESOLUTION));
-        for_others.max(Some(self.end).filter(|&end| end > start))
+        let end = if shares { self.end.max(self.after_answer) } else { self.end };
+        for_others.max(Some(end).filter(|&end| end > start))
     }
 
     /// Begins a pause for a task that is singled out, and gives how long the task waits for its last
@@ -68,7 +72,8 @@ impl Pauses {
         Some(last_attempt - now)
     }
 
-    pub(super) fn answered(&mut self, task: &History) {
+    pub(super) fn answered(&mut self, now: Duration, task: &History) {
+        self.after_answer = now.saturating_add((now - task.began()).mul_f64(SHARED));
         self.was_in_vain &= !task.is_last_attempt();
     }
 }
