@@ -46,7 +46,7 @@ struct Outage {
     last_before: u64,
     /// When the latest probe started or was refused.
     last_probe: Duration,
-    /// The same, of the probes that were their task's first attempt.
+    /// The same, of the probes that were their task's first attempt or the last of a patience.
     last_newcomer: Duration,
     /// How long the outage had lasted at the start of the latest probe that was refused.
     outlasted: Option<Duration>,
@@ -198,8 +198,13 @@ impl Breaker {
         });
     }
 
-    pub(super) fn probe_started(&mut self, now: Duration, task: &History) {
+    /// `patience` is the least of those who wait.
+    pub(super) fn probe_started(&mut self, now: Duration, task: &History, patience: Duration) {
+        let end = self.end_of(patience);
         if let Some(outage) = &mut self.outage {
+            if outage.last_probe < end && end <= now {
+                outage.last_newcomer = now;
+            }
             outage.probed(now, task, 1.0);
         }
     }

@@ -142,7 +142,7 @@ impl Limiter {
             self.tolerance.started(attempt);
         }
         if self.is_down() {
-            self.breaker.probe_started(self.now, task);
+            self.breaker.probe_started(self.now, task, self.patience);
         } else {
             self.pace.started(self.now, self.traffic.running());
         }
