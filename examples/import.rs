@@ -5,7 +5,10 @@
 
 use futures::stream::{self, BoxStream, Stream, StreamExt, TryChunksError, TryStreamExt};
 use futures_settle::{BoxedBatchStream, TaskStreamExt};
-use std::io::{self, ErrorKind::{ConnectionRefused, InvalidData, PermissionDenied}};
+use std::io::{
+    self,
+    ErrorKind::{ConnectionRefused, InvalidData, PermissionDenied},
+};
 use std::{mem, sync::Mutex, time::Duration};
 use tokio::time::sleep;
 

@@ -20,7 +20,6 @@ pub trait Input {
     fn unsort(&mut self) {}
 
     /// The index of the next task, given how many were `taken` before it.
-    #[inline]
     fn next_index(&self, taken: usize) -> usize {
         taken
     }
@@ -35,7 +34,6 @@ pub struct FromIter<I>(pub(crate) I);
 impl<I: Iterator> Input for FromIter<I> {
     type Task = I::Item;
 
-    #[inline]
     fn poll_task(&mut self, _: &mut Context<'_>) -> Poll<Option<I::Item>> {
         Poll::Ready(self.0.next())
     }
@@ -51,7 +49,6 @@ pub struct FromStream<S>(pub(crate) Pin<Box<S>>);
 impl<S: Stream> Input for FromStream<S> {
     type Task = S::Item;
 
-    #[inline]
     fn poll_task(&mut self, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {
         self.0.as_mut().poll_next(cx)
     }

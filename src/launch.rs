@@ -47,13 +47,11 @@ impl Keeps for Once {
 
 #[diagnostic::do_not_recommend]
 impl<K, T: Task<K, Future = F>, F> Launch<K, T, F> for Once {
-    #[inline]
     fn start(task: &mut Option<T>) -> F {
         let Some(task) = task.take() else { unreachable!("it starts only once") };
         task.start()
     }
 
-    #[inline]
     fn hand_back<V, E>(task: Option<&mut Option<T>>, result: Result<V, E>) -> Result<V, E> {
         // A destructor that panics after the return value is built would leak that.
         if let Some(task) = task {
@@ -75,13 +73,11 @@ impl Keeps for Again {
 
 #[diagnostic::do_not_recommend]
 impl<K, T: Repeatable<K, F>, F> Launch<K, T, F> for Again {
-    #[inline]
     fn start(task: &mut Option<T>) -> F {
         let Some(task) = task else { unreachable!("a task is kept until it settles") };
         task.start_again()
     }
 
-    #[inline]
     fn hand_back<V, E>(task: Option<&mut Option<T>>, result: Result<V, E>) -> Result<V, E> {
         <Once as Launch<K, T, F>>::hand_back(task, result)
     }

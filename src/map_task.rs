@@ -24,7 +24,6 @@ impl<It: Iterator, W: Clone, F> Mapping for OfItems<It, W, F> {
     type Work = W;
     type Task = ItemTask<It::Item, W, F>;
 
-    #[inline]
     fn task(item: It::Item, work: &W) -> Self::Task {
         ItemTask::new(item, work.clone())
     }
@@ -39,7 +38,6 @@ impl<It: Iterator<Item = Result<I, R>>, I, R: Into<E>, W: Clone, F, E> Mapping
     type Work = W;
     type Task = ItemOrError<I, W, F, E>;
 
-    #[inline]
     fn task(item: Result<I, R>, work: &W) -> Self::Task {
         ItemOrError::new(item, work)
     }
@@ -54,12 +52,10 @@ pub struct MapTask<M: Mapping> {
 impl<M: Mapping> Iterator for MapTask<M> {
     type Item = M::Task;
 
-    #[inline]
     fn next(&mut self) -> Option<M::Task> {
         Some(M::task(self.items.next()?, &self.work))
     }
 
-    #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.items.size_hint()
     }

@@ -81,7 +81,7 @@ impl<E> RetryPolicy<E> {
     /// It is guarded by a spin lock, so in firmware don't share it between executors that interrupt
     /// each other.
     pub fn retry_budget(self, burst: u32, per_success: f64) -> Self {
-        Self { budget: Some(RetryBudget::shared(burst, per_success)), ..self }
+        Self { budget: Some(RetryBudget::new(burst, per_success)), ..self }
     }
 
     /// The backoff for one more use. Callers that drew the same delays would retry in step.

@@ -72,7 +72,6 @@ impl<P: Parts> BatchStream<P> {
 
 impl<P: Chain> BatchStream<P> {
     /// Gives `None` if the stream has ended.
-    #[inline]
     pub(crate) fn drive<R>(&mut self, poll: impl FnOnce(&mut StreamDriver<P>) -> R) -> Option<R> {
         let window = || Window::new(self.order, self.window);
         let polled = self.life.poll(window, |driver| {
@@ -93,7 +92,6 @@ pub(crate) fn suspend<P: Chain>(driver: &mut StreamDriver<P>, waker: &Waker) {
 impl<P: Chain> Stream for BatchStream<P> {
     type Item = Settled<OkOf<P>, ErrOf<P>>;
 
-    #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         // The result is taken last: passing it through closures costs more than running its task.
         if self.drive(|driver| poll_for_a_result(driver, cx.waker())) == Some(Poll::Pending) {
@@ -127,7 +125,6 @@ impl<P: Chain> Stream for BatchStream<P> {
 }
 
 /// Ready once there is a result to yield, or none will come.
-#[inline]
 fn poll_for_a_result<P: Chain>(driver: &mut StreamDriver<P>, waker: &Waker) -> Poll<()> {
     // The budget lasts from result to result, or a loop over ready tasks would never yield.
     if !driver.must_yield() {

@@ -41,7 +41,6 @@ impl<F: Future> Task<IsFuture> for F {
     type Future = F;
     type Output = F::Output;
 
-    #[inline]
     fn start(self) -> F {
         self
     }
@@ -55,14 +54,12 @@ impl<T: FnOnce() -> F, F: Future> Task<IsFactory> for T {
     type Future = F;
     type Output = F::Output;
 
-    #[inline]
     fn start(self) -> F {
         self()
     }
 }
 
 impl<T: FnMut() -> F, F: Future> Repeatable<IsFactory, F> for T {
-    #[inline]
     fn start_again(&mut self) -> F {
         self()
     }
@@ -76,7 +73,6 @@ pub struct ItemTask<I, W, F> {
 }
 
 impl<I, W, F> ItemTask<I, W, F> {
-    #[inline]
     pub(crate) fn new(item: I, work: W) -> Self {
         Self { item, work, future: PhantomData }
     }
@@ -86,14 +82,12 @@ impl<I, W: FnOnce(I) -> F, F: Future> Task<IsItem> for ItemTask<I, W, F> {
     type Future = F;
     type Output = F::Output;
 
-    #[inline]
     fn start(self) -> F {
         (self.work)(self.item)
     }
 }
 
 impl<I: Clone, W: FnOnce(I) -> F + Clone, F: Future> Repeatable<IsItem, F> for ItemTask<I, W, F> {
-    #[inline]
     fn start_again(&mut self) -> F {
         self.work.clone()(self.item.clone())
     }
@@ -140,7 +134,6 @@ impl<I, W, F> HasItem for ItemTask<I, W, F> {
 pub struct ItemOrError<I, W, F, E>(Result<ItemTask<I, W, F>, E>);
 
 impl<I, W: Clone, F, E> ItemOrError<I, W, F, E> {
-    #[inline]
     pub(crate) fn new(item: Result<I, impl Into<E>>, work: &W) -> Self {
         Self(item.map(|item| ItemTask::new(item, work.clone())).map_err(Into::into))
     }
@@ -159,7 +152,6 @@ where
         task.take_if(|task| task.0.is_err())?.0.err().map(Err)
     }
 
-    #[inline]
     fn start(self) -> F {
         self.0.ok().expect(SETTLED).start()
     }
@@ -170,7 +162,6 @@ impl<I: Clone, W: FnOnce(I) -> F + Clone, F, V, E> Repeatable<IsItemOrError, F>
 where
     F: Future<Output = Result<V, E>>,
 {
-    #[inline]
     fn start_again(&mut self) -> F {
         self.0.as_mut().ok().expect(SETTLED).start_again()
     }

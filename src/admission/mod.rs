@@ -15,7 +15,6 @@ mod sleeps;
 mod stopwatch;
 mod wait_out;
 
-pub(crate) use outcomes::Ending;
 pub use pacing::Needs;
 pub(crate) use pacing::Pacing;
 pub(crate) use slab::Slab;

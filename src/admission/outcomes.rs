@@ -2,23 +2,8 @@
 
 use super::Admission;
 use super::queue::Class;
-use crate::limiter::Verdict;
+use crate::limiter::{Ending, Verdict};
 use core::mem;
-use core::time::Duration;
-
-/// What the end of an attempt says about the server.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Answered,
-    /// Under `wait_out`, with the server's delay or zero.
-    Refused(Duration),
-    /// Under `adaptive`.
-    Overloaded,
-    /// With an error that may be a refusal, since there is no `wait_out` to tell.
-    Failed,
-    /// It timed out or panicked, which says nothing.
-    Dropped,
-}
 
 impl Admission {
     /// A refusal gets a verdict, unless the limiter is a throttle's.

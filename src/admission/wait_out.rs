@@ -4,9 +4,8 @@
 //! patience ends, even within a server's delay. If that is refused while no other attempt runs, it
 //! *gives up*: the refused tasks settle, and the others get one attempt each until one is answered.
 
-use super::Ending;
 use super::stopwatch::Stopwatch;
-use crate::limiter::{History, Limiter, Verdict};
+use crate::limiter::{Ending, History, Limiter, Verdict};
 use alloc::boxed::Box;
 use core::time::Duration;
 
@@ -29,7 +28,7 @@ pub(super) struct WaitOut {
 
 impl WaitOut {
     pub(super) fn new(length: Duration) -> Box<Self> {
-        Box::new(Self { limiter: Limiter::new(), length, patience: Patience::Lasts })
+        Box::new(Self { limiter: Limiter::default(), length, patience: Patience::Lasts })
     }
 
     pub(super) fn has_given_up(&self) -> bool {

@@ -24,7 +24,6 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    #[inline]
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit: limit.max(1), ..Self::default() }
     }
@@ -38,7 +37,6 @@ impl Settings {
     }
 
     /// How many tasks may be unsettled.
-    #[inline]
     pub(crate) fn limit_with_backlog(&self) -> usize {
         self.limit.saturating_add(self.pacing.as_deref().map_or(0, Pacing::backlog))
     }

@@ -4,13 +4,12 @@ use super::job::{Job, Outcome, OutcomeOf, Stage};
 use super::running::Slot;
 use super::task::Task;
 use super::{Admitted, Tasks, trace};
-use crate::admission::Ending;
 use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
 use crate::error::Interrupted;
 use crate::flag::Flag;
 use crate::hooks::{Hooks, Progress, Retrying, Shutdown};
 use crate::launch::Launch;
-use crate::limiter::Verdict;
+use crate::limiter::{Ending, Verdict};
 use crate::outputs::{Settled, Store};
 use core::mem;
 use core::task::{Poll, Waker};
@@ -33,7 +32,7 @@ enum Decision {
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Puts the task that was admitted in a vacant job, and runs it.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn start(
         &mut self,
         slot: &mut Slot<'_, P>,
@@ -57,7 +56,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Takes a job from outcome to outcome, until it has to wait or its task has left it.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn run(
         &mut self,
         slot: &mut Slot<'_, P>,
@@ -75,7 +74,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Starts the task's next attempt, unless it is out of time or must wait for its throttle.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn next_attempt(
         &mut self,
         slot: &mut Slot<'_, P>,
@@ -94,7 +93,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Calls the task's factory, and gives the attempt its first poll.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn start_attempt(
         &mut self,
         slot: &mut Slot<'_, P>,
@@ -143,7 +142,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         Poll::Pending
     }
 
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn succeeded(&mut self, slot: &mut Slot<'_, P>, value: P::Value, waker: &Waker) {
         if let Err(panicked) = slot.job.drop_attempt() {
             drop(value);
@@ -152,7 +151,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let job = &mut *slot.job;
         (job.stage, job.span) = (Stage::Vacant, trace::Span::none());
         self.report(&mut job.task, Ending::Answered);
-        if let Some(budget) = &mut self.settings.budget {
+        if let Some(budget) = &self.settings.budget {
             budget.reward_success();
         }
         self.settle(&mut job.task, Ok(value), false);
@@ -240,7 +239,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             (Shutdown::No, Ending::Refused(delay)) => return Decision::Resend(delay),
             (Shutdown::No, _) => {}
         }
-        if self.settings.budget.as_mut().is_some_and(|budget| !budget.take()) {
+        if self.settings.budget.as_ref().is_some_and(|budget| !budget.take()) {
             return Decision::Settle { cut_short: true };
         }
         task.retries += 1;
@@ -250,7 +249,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Tells admission and the throttle how an attempt ended. A refusal gets a verdict.
-    #[inline]
     fn report(&mut self, task: &mut Task<P>, ending: Ending) -> Option<Verdict> {
         let of_batch =
             self.queue.get().and_then(|queue| queue.admission.ended(task.ticket, ending));
@@ -294,7 +292,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Frees all that the task holds, and leaves a blank one.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn settle(&mut self, task: &mut Task<P>, result: ResultOf<P>, cut_short: bool) {
         task.end();
         if let Some(queue) = self.queue.get() {
@@ -304,7 +302,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Counts a task as settled, and stores its result.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn deliver(
         &mut self,
         index: usize,

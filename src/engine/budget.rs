@@ -67,7 +67,6 @@ impl Budget {
         Nesting { outer_is_fresh }
     }
 
-    #[inline]
     pub(super) fn end_poll(&mut self) {
         nesting::add_polls(self.polls);
     }
@@ -78,17 +77,14 @@ impl Budget {
         mem::replace(self, Self { tries, ..Self::new() }).must_yield()
     }
 
-    #[inline]
     pub(super) fn is_spent(&self) -> bool {
         self.steps == 0
     }
 
-    #[inline]
     pub(super) fn must_yield(&self) -> bool {
         self.yields || self.is_spent()
     }
 
-    #[inline]
     pub(super) fn spend(&mut self) {
         self.steps = self.steps.saturating_sub(1);
     }
@@ -98,7 +94,6 @@ impl Budget {
         (self.steps, self.yields, self.owes_a_start) = (0, true, true);
     }
 
-    #[inline]
     pub(super) fn may_start(&mut self) -> bool {
         !self.is_spent() || mem::take(&mut self.owes_a_start)
     }
@@ -111,7 +106,6 @@ impl Budget {
         !self.yields
     }
 
-    #[inline]
     pub(super) fn count_polls(&mut self, polls: usize) {
         self.polls += polls;
         self.steps = self.steps.saturating_sub(polls.max(1));
@@ -136,7 +130,6 @@ impl Budget {
         nesting::add_polls(MOST_POLLS);
     }
 
-    #[inline]
     pub(super) fn wants_a_fresh_poll(&self) -> bool {
         self.wants_a_fresh_poll
     }

@@ -63,7 +63,6 @@ impl<P: Parts> Job<P> {
         }
     }
 
-    #[inline]
     pub(super) fn is_vacant(&self) -> bool {
         matches!(self.stage, Stage::Vacant)
     }
@@ -91,7 +90,7 @@ impl<P: Chain> Job<P> {
     }
 
     /// Makes the next attempt, and polls it. A task that isn't stored comes in `work`.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn start_attempt(
         &mut self,
         work: &mut Option<P::Task>,

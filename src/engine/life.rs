@@ -32,7 +32,6 @@ impl<P: Parts, S> Life<P, S> {
         if let Self::Running(driver) = self { driver.value.as_deref() } else { None }
     }
 
-    #[inline]
     pub(crate) fn driver_mut(&mut self) -> Option<&mut Driver<P, S>> {
         if let Self::Running(driver) = self { driver.value.as_deref_mut() } else { None }
     }

@@ -128,7 +128,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     }
 
     /// What comes before the set is polled: the signals, and what the last poll had to put off.
-    #[inline]
     fn begin_poll(&mut self, waker: &Waker) -> Nesting {
         let nesting = self.tasks.budget.begin_poll();
         self.tasks.input.begin_poll();
@@ -139,7 +138,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     }
 
     /// Has the set poll the woken jobs of one group. Says whether there were any.
-    #[inline]
     fn poll_jobs(&mut self, waker: &Waker) -> bool {
         let mut any = false;
         while !self.tasks.is_aborted() && self.tasks.budget.may_poll_jobs() {
@@ -155,14 +153,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
         any
     }
 
-    #[inline]
     fn handle_events(&mut self, waker: &Waker) {
         let tasks = &mut self.tasks;
         self.running.for_each_event(waker, |slot, event| match event {
             _ if tasks.results.is_decided() => Handled::NotYet,
             Event::Finished(outcome) => {
-                tasks.run(slot, Poll::Ready(outcome), waker);
-                tasks.refill(slot, waker);
+                tasks.run(slot, outcome.take().map_or(Poll::Pending, Poll::Ready), waker);
+                // The error that ends the batch may be among the outcomes still to come.
+                if !P::Output::ENDS_AT_AN_ERROR {
+                    tasks.refill(slot, waker);
+                }
                 Handled::Yes
             }
             Event::TimerWoke(wake) => tasks.timer_woke(slot, wake, waker),
@@ -170,12 +170,14 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     }
 
     /// Starts tasks for as long as any may start.
-    #[inline]
     fn start_tasks(&mut self, waker: &Waker) {
         let mut work = None;
         while let Some(admitted) = self.tasks.admit(&mut work, waker) {
             let tasks = &mut self.tasks;
-            self.running.push(waker, |slot| tasks.start(slot, admitted, &mut work, waker));
+            self.running.push(waker, |slot| {
+                tasks.start(slot, admitted, &mut work, waker);
+                tasks.refill(slot, waker);
+            });
             if tasks.queue.get().is_some_and(|queue| queue.admission.is_refill_overdue()) {
                 self.start_sleeps(waker);
             }
@@ -185,7 +187,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     }
 
     /// Admission has no timer, so its sleeps run as jobs.
-    #[inline]
     fn start_sleeps(&mut self, waker: &Waker) {
         let Tasks { queue, hooks, timer, budget, .. } = &mut self.tasks;
         let Some(Queue { admission, .. }) = queue.get() else { return };
@@ -204,13 +205,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     }
 
     /// Whether the driver must return `Pending` before it does anything more.
-    #[inline]
     pub(crate) fn must_yield(&self) -> bool {
         self.tasks.budget.must_yield()
     }
 
     /// Whether an attempt is past its deadline, and the next poll is to decide its outcome.
-    #[inline]
     pub(crate) fn has_late_attempt(&self) -> bool {
         self.tasks.budget.wants_a_fresh_poll()
     }
@@ -232,19 +231,19 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
-    /// Gives a job that has become vacant the next task, unless an outcome that the driver has yet to
-    /// see could end the batch, or change who is next.
+    /// Gives a job that has become vacant the next task. A paced batch doesn't, since an outcome that
+    /// it has yet to see could change who is next.
     #[inline]
     fn refill(&mut self, slot: &mut Slot<'_, P>, waker: &Waker) {
-        let mut work = None;
-        while !P::Paced::ON && !P::Output::ENDS_AT_AN_ERROR && slot.job.is_vacant() {
+        while !P::Paced::ON && slot.job.is_vacant() {
+            let mut work = None;
             let Some(admitted) = self.admit(&mut work, waker) else { return };
             self.start(slot, admitted, &mut work, waker);
         }
     }
 
     /// Says who starts next, if anyone may. A task that skips the queue is left in `work`.
-    #[inline]
+    #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn admit(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Option<Admitted<P::Permit>> {
         loop {
             self.time_out_queued(waker);
@@ -286,7 +285,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Puts the input's next task in `work`, and gives its index. An error of the input settles.
-    #[inline]
     fn take(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Option<usize> {
         let index = self.input.take(work, waker)?;
         let Some(error) = P::Task::take_error(work) else { return Some(index) };
@@ -295,24 +293,20 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         None
     }
 
-    #[inline]
     fn can_take(&self) -> bool {
         self.input.can_take() && self.results.has_room(self.input.taken)
     }
 
     /// Whether the last task has been taken.
-    #[inline]
     fn is_closed(&self) -> bool {
         self.input.has_ended() || self.is_shut_down()
     }
 
     /// Whether the running attempts are about to be dropped, and must not be polled again.
-    #[inline]
     fn is_aborted(&self) -> bool {
         self.shutdown() == Shutdown::Cancel || self.results.is_decided()
     }
 
-    #[inline]
     pub(crate) fn is_finished(&self) -> bool {
         self.results.is_decided() || (self.is_closed() && self.input.unsettled == 0)
     }

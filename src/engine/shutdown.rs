@@ -36,7 +36,6 @@ impl ShutdownState {
     }
 
     /// Counts a task that has settled.
-    #[inline]
     pub(super) fn count(&mut self, failed: bool) {
         self.failures_left = self.failures_left.map(|left| left.saturating_sub(failed.into()));
         self.failures_in_a_row = if failed { self.failures_in_a_row.saturating_add(1) } else { 0 };
@@ -50,7 +49,6 @@ impl ShutdownState {
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     /// Polls the signals, and settles the tasks that a new stop or cancel ends.
-    #[inline]
     pub(super) fn obey_shutdown(&mut self, waker: &Waker) {
         // Once `try_all_bounded` has its error, the other tasks are dropped and not settled.
         if self.tasks.results.is_decided() {
@@ -99,19 +97,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Asked before each attempt, and before each retry is decided.
-    #[inline]
     pub(super) fn poll_shutdown(&mut self, waker: &Waker) -> Shutdown {
         let Some(state) = self.shutdown.get() else { return Shutdown::No };
         state.asked = state.asked.max(self.hooks.poll_shutdown(&mut Context::from_waker(waker)));
         state.asked
     }
 
-    #[inline]
     pub(super) fn shutdown(&self) -> Shutdown {
         self.shutdown.get_ref().map_or(Shutdown::No, |state| state.asked)
     }
 
-    #[inline]
     pub(crate) fn is_shut_down(&self) -> bool {
         self.shutdown() != Shutdown::No
     }

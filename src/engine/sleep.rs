@@ -20,7 +20,6 @@ impl<F> Reusable<F> {
         self.0.get_or_insert_with(|| Box::pin(None)).set(Some(make()));
     }
 
-    #[inline]
     pub(super) fn clear(&mut self) {
         if let Some(future) = &mut self.0 {
             future.set(None);
@@ -61,7 +60,6 @@ impl<S> Sleep<S> {
         self.state != State::Unset
     }
 
-    #[inline]
     pub(super) fn cancel(&mut self) {
         self.future.clear();
         self.state = State::Unset;
@@ -78,7 +76,6 @@ impl<S: Future> Sleep<S> {
         }
     }
 
-    #[inline]
     pub(super) fn has_ended(&mut self, waker: &Waker) -> bool {
         if self.state == State::Running && self.future.poll(waker).is_ready() {
             self.future.clear();

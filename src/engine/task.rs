@@ -3,11 +3,10 @@
 use super::job::{Outcome, OutcomeOf};
 use super::panics;
 use super::sleep::Sleep;
-use crate::admission::Ending;
 use crate::chain::{Chain, Parts, Settings};
 use crate::flag::{Flag, IfOn, Yes};
 use crate::launch::Keeps;
-use crate::limiter::Verdict;
+use crate::limiter::{Ending, Verdict};
 use crate::timer::Timer;
 use core::task::{Poll, Waker};
 use core::time::Duration;
@@ -15,7 +14,7 @@ use core::time::Duration;
 use {
     crate::error::Interrupted,
     crate::hooks::Hooks,
-    crate::throttle::{self, Caller, Origin},
+    crate::throttle::{Caller, Origin},
     core::task::Context,
 };
 
@@ -56,7 +55,6 @@ impl<P: Parts> Task<P> {
     }
 
     /// Lets go of the timer and the throttle.
-    #[inline]
     pub(super) fn end(&mut self) {
         if let Some(deadline) = self.deadline.get() {
             deadline.cancel();
@@ -71,7 +69,6 @@ impl<P: Parts> Task<P> {
 #[cfg_attr(not(feature = "std"), expect(unused_variables, reason = "there is no throttle"))]
 impl<P: Chain> Task<P> {
     /// Fills in a blank for the task that has just been taken into `work`.
-    #[inline]
     pub(super) fn begin(
         &mut self,
         index: usize,
@@ -90,7 +87,6 @@ impl<P: Chain> Task<P> {
     }
 
     /// Does nothing if it has started before.
-    #[inline]
     pub(super) fn start_deadline(
         &mut self,
         timeout: Option<Duration>,
@@ -104,13 +100,11 @@ impl<P: Chain> Task<P> {
     }
 
     /// If it isn't, `waker` is woken when it is.
-    #[inline]
     pub(super) fn is_out_of_time(&mut self, waker: &Waker) -> bool {
         self.deadline.get().is_some_and(|deadline| deadline.has_ended(waker))
     }
 
     /// The wait ends when the attempt must start, which is at once without a throttle.
-    #[inline]
     pub(super) fn poll_throttle(&mut self, waker: &Waker) -> Poll<OutcomeOf<P>> {
         #[cfg(feature = "std")]
         if let Some(Some(caller)) = self.throttle.get() {
@@ -122,16 +116,12 @@ impl<P: Chain> Task<P> {
     }
 
     /// Gives the throttle's permit back. A refusal gets a verdict.
-    #[inline]
     pub(super) fn report_to_throttle(&mut self, ending: Ending) -> Option<Verdict> {
         #[cfg(feature = "std")]
         if let Some(Some(caller)) = self.throttle.get() {
-            let ending = match ending {
-                Ending::Refused(delay) => return Some(caller.refused(delay, Origin::Poll)),
-                Ending::Answered => throttle::Ending::Answered,
-                Ending::Failed | Ending::Overloaded => throttle::Ending::Failed,
-                Ending::Dropped => throttle::Ending::Dropped,
-            };
+            if let Ending::Refused(delay) = ending {
+                return Some(caller.refused(delay, Origin::Poll));
+            }
             caller.release(ending, Origin::Poll);
         }
         None

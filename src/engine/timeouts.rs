@@ -11,7 +11,6 @@ use core::task::{Poll, Waker};
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// For a job that has to wait, so that an attempt that is ready at once never touches the timer.
     /// A timeout of zero has passed already.
-    #[inline]
     pub(super) fn start_timeouts(&mut self, slot: &mut Slot<'_, P>) -> Poll<OutcomeOf<P>> {
         let Job { stage, timeout, task, .. } = &mut *slot.job;
         let Some(timeout) = timeout.get() else { return Poll::Pending };
@@ -77,7 +76,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// Settles the queued tasks that are out of time. The oldest one's deadline wakes the batch.
-    #[inline]
     pub(super) fn time_out_queued(&mut self, waker: &Waker) {
         while let (false, Some(queue)) = (self.is_aborted(), self.queue.get()) {
             let Some(mut task) = queue.take_out_of_time(waker) else { return };

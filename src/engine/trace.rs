@@ -1,57 +1,39 @@
 //! Spans and events. Without the `tracing` feature they are empty.
 
+#![cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+
+use core::time::Duration;
+#[cfg(feature = "tracing")]
+pub(super) use tracing::Span;
+
 #[cfg(not(feature = "tracing"))]
-pub(super) use off::*;
-#[cfg(feature = "tracing")]
-pub(super) use on::*;
+pub(super) struct Span;
 
-#[cfg(feature = "tracing")]
-mod on {
-    use core::time::Duration;
-    pub(crate) use tracing::Span;
-
-    /// Its parent is the span that the batch is polled in.
-    pub(crate) fn attempt(index: usize, attempt: u32) -> Span {
-        tracing::info_span!(target: "futures_settle", "attempt", index, attempt)
+#[cfg(not(feature = "tracing"))]
+impl Span {
+    pub(super) fn none() -> Self {
+        Self
     }
 
-    pub(crate) fn retrying(span: &Span, index: usize, attempt: u32, delay: Duration) {
-        span.in_scope(
-            || tracing::info!(target: "futures_settle", index, attempt, ?delay, "retrying"),
-        );
-    }
-
-    pub(crate) fn timed_out(span: &Span, index: usize, attempt: u32) {
-        span.in_scope(|| tracing::info!(target: "futures_settle", index, attempt, "timed out"));
+    pub(super) fn enter(&self) -> Self {
+        Self
     }
 }
 
-#[cfg(not(feature = "tracing"))]
-mod off {
-    use core::time::Duration;
+/// Its parent is the span that the batch is polled in.
+pub(super) fn attempt(index: usize, attempt: u32) -> Span {
+    #[cfg(feature = "tracing")]
+    return tracing::info_span!(target: "futures_settle", "attempt", index, attempt);
+    #[cfg(not(feature = "tracing"))]
+    Span
+}
 
-    pub(crate) struct Span;
+pub(super) fn retrying(span: &Span, index: usize, attempt: u32, delay: Duration) {
+    #[cfg(feature = "tracing")]
+    span.in_scope(|| tracing::info!(target: "futures_settle", index, attempt, ?delay, "retrying"));
+}
 
-    impl Span {
-        #[inline]
-        pub(crate) fn none() -> Self {
-            Self
-        }
-
-        #[inline]
-        pub(crate) fn enter(&self) -> Self {
-            Self
-        }
-    }
-
-    #[inline]
-    pub(crate) fn attempt(_: usize, _: u32) -> Span {
-        Span
-    }
-
-    #[inline]
-    pub(crate) fn retrying(_: &Span, _: usize, _: u32, _: Duration) {}
-
-    #[inline]
-    pub(crate) fn timed_out(_: &Span, _: usize, _: u32) {}
+pub(super) fn timed_out(span: &Span, index: usize, attempt: u32) {
+    #[cfg(feature = "tracing")]
+    span.in_scope(|| tracing::info!(target: "futures_settle", index, attempt, "timed out"));
 }

@@ -13,7 +13,6 @@ pub trait Permits<Permit> {
 }
 
 impl Permits<()> for () {
-    #[inline]
     fn poll_permit(&mut self, _: &mut Context<'_>) -> Poll<()> {
         Poll::Ready(())
     }

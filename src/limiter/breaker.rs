@@ -143,7 +143,8 @@ impl Breaker {
         let attempt = task.attempt();
         // Answers to older attempts may come between the refusals of attempts that follow each other.
         let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
-        let new = Streak { by_chance: TASKS_IN_A_ROW + by_chance, first: attempt, ..Streak::default() };
+        let new =
+            Streak { by_chance: TASKS_IN_A_ROW + by_chance, first: attempt, ..Streak::default() };
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
@@ -163,7 +164,9 @@ impl Breaker {
     }
 
     pub(super) fn should_open(&self) -> bool {
-        self.streak.as_ref().is_some_and(|streak| streak.tasks >= TASKS_IN_A_ROW && streak.by_chance == 0)
+        self.streak
+            .as_ref()
+            .is_some_and(|streak| streak.tasks >= TASKS_IN_A_ROW && streak.by_chance == 0)
     }
 
     /// A refusal that is no evidence adds no task to the streak, but doesn't break it either.

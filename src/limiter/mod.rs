@@ -44,6 +44,20 @@ pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(1);
 /// A server's delay counts for at most this long, so that a mistaken one is checked again.
 const LONGEST_DELAY: Duration = Duration::from_secs(3600);
 
+/// What the end of an attempt says about the server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Answered,
+    /// Under `wait_out`, with the server's delay or zero.
+    Refused(Duration),
+    /// Under `adaptive`.
+    Overloaded,
+    /// With an error that may be a refusal, since there is no `wait_out` to tell.
+    Failed,
+    /// It timed out or panicked, which says nothing.
+    Dropped,
+}
+
 /// What becomes of a task that was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -72,12 +86,6 @@ pub(crate) struct Limiter {
 
 impl Default for Limiter {
     fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl Limiter {
-    pub(crate) fn new() -> Self {
         #[cfg(feature = "std")]
         let mut rng = Rng::new();
         #[cfg(not(feature = "std"))]
@@ -95,7 +103,9 @@ impl Limiter {
             rng,
         }
     }
+}
 
+impl Limiter {
     /// Moves the time on. `anyone_waited` says whether a task has waited since the last call.
     pub(crate) fn advance(&mut self, now: Duration, anyone_waited: bool) {
         let before = self.now;
@@ -311,6 +321,7 @@ impl Limiter {
     }
 
     /// How many attempts may run.
+    #[cfg(any(feature = "std", feature = "tracing"))]
     pub(crate) fn window(&self) -> usize {
         self.pace.window()
     }

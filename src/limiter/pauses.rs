@@ -28,7 +28,12 @@ impl Pauses {
     /// `random` is from 0 to 1, so that clients don't all pause together. None pauses in the first
     /// quarter of a patience, when no other client can be near giving up for its sake.
     pub(super) fn new(random: f64) -> Self {
-        Self { end: Duration::ZERO, after_answer: Duration::ZERO, was_in_vain: false, phase: random * (0.5 - SHARED) }
+        Self {
+            end: Duration::ZERO,
+            after_answer: Duration::ZERO,
+            was_in_vain: false,
+            phase: random * (0.5 - SHARED),
+        }
     }
 
     /// The end of the pause that keeps `task` from starting at `start`.

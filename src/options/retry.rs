@@ -133,7 +133,7 @@ impl<P: Chain> Batch<P> {
         P::Retries: HasRetries,
     {
         let mut setup = self.into_setup();
-        setup.settings.budget = Some(RetryBudget::own(burst, per_success));
+        setup.settings.budget = Some(RetryBudget::new(burst, per_success));
         Self::new(setup)
     }
 

@@ -1,6 +1,5 @@
 //! Where results go: all that the methods that start a chain, and the two streams, differ in.
 
-mod places;
 mod results;
 mod settle;
 mod single;
@@ -72,19 +71,16 @@ pub trait Store<V, E> {
     fn cancel(&mut self, _error: impl FnOnce() -> E) {}
 
     /// Whether the outcome is fixed, so that no task matters any more.
-    #[inline]
     fn is_decided(&self) -> bool {
         false
     }
 
     /// Whether one more task may follow those already `taken`.
-    #[inline]
     fn has_room(&self, _taken: usize) -> bool {
         true
     }
 
     /// How many results count against the limit, as running attempts do.
-    #[inline]
     fn slots_held(&self) -> usize {
         0
     }

@@ -22,24 +22,20 @@ impl<R> Results<R> {
 
     #[inline]
     pub(super) fn put(&mut self, index: usize, result: R) {
-        match index.wrapping_sub(self.in_order.len()) {
-            0 if self.later.is_empty() => self.in_order.push(result),
-            position if position < self.later.len() => self.later[position] = Some(result),
-            _ => self.put_beyond(index, result),
+        if index - self.in_order.len() >= self.later.len().max(1) {
+            self.make_room(index);
+        }
+        match self.later.get_mut(index - self.in_order.len()) {
+            Some(place) => *place = Some(result),
+            None => self.in_order.push(result),
         }
     }
 
     #[inline(never)]
-    fn put_beyond(&mut self, index: usize, result: R) {
+    fn make_room(&mut self, index: usize) {
         self.move_up();
-        match index - self.in_order.len() {
-            0 => self.in_order.push(result),
-            position => {
-                while self.later.len() <= 2 * position {
-                    self.later.push(None);
-                }
-                self.later[position] = Some(result);
-            }
+        while self.later.len() < 2 * (index - self.in_order.len()) {
+            self.later.push(None);
         }
     }
 

@@ -41,7 +41,6 @@ impl Output for Settle {
     type Store<V, E> = AllResults<V, E>;
     type Whole<V, E, Ends: Flag> = Ends::Either<Partial<V, E>, Vec<Result<V, E>>>;
 
-    #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }

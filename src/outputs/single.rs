@@ -9,7 +9,6 @@ impl Output for Single {
     type Store<V, E> = Option<Result<V, E>>;
     type Whole<V, E, Ends: Flag> = Result<V, E>;
 
-    #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
@@ -20,7 +19,6 @@ impl Output for Single {
 }
 
 impl<V, E> Store<V, E> for Option<Result<V, E>> {
-    #[inline]
     fn put(&mut self, settled: Settled<V, E>) {
         *self = Some(settled.result);
     }
@@ -31,7 +29,6 @@ impl<V, E> Store<V, E> for Option<Result<V, E>> {
         }
     }
 
-    #[inline]
     fn is_decided(&self) -> bool {
         self.is_some()
     }

@@ -13,7 +13,6 @@ impl Output for TryAll {
     type Store<V, E> = Values<V, E>;
     type Whole<V, E, Ends: Flag> = Result<Vec<V>, E>;
 
-    #[inline]
     fn to_result<V, E>(result: Result<V, E>) -> Result<V, E> {
         result
     }
@@ -38,7 +37,6 @@ impl Output for Join {
     type Store<V, E> = Values<V, E>;
     type Whole<V, E, Ends: Flag> = Vec<V>;
 
-    #[inline]
     fn to_result<V, E>(value: V) -> Result<V, E> {
         Ok(value)
     }
@@ -64,7 +62,6 @@ impl<V, E> Store<V, E> for Values<V, E> {
         self.values.reserve(expected);
     }
 
-    #[inline]
     fn put(&mut self, settled: Settled<V, E>) {
         match settled.result {
             Ok(value) => self.values.put(settled.index, value),
@@ -78,7 +75,6 @@ impl<V, E> Store<V, E> for Values<V, E> {
         }
     }
 
-    #[inline]
     fn is_decided(&self) -> bool {
         self.first_error.is_some()
     }

@@ -1,5 +1,5 @@
-use super::places::Places;
 use super::{Settled, Store};
+use alloc::collections::VecDeque;
 use core::mem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,8 @@ pub(crate) struct Window<V, E> {
     yielded: usize,
     last_poll: usize,
     last_alongside: usize,
-    results: Places<Settled<V, E>>,
+    /// In input order, `None` stands for a result that is still to come.
+    results: VecDeque<Option<Settled<V, E>>>,
 }
 
 impl<V, E> Window<V, E> {
@@ -39,12 +40,11 @@ impl<V, E> Window<V, E> {
             yielded: 0,
             last_poll: 0,
             last_alongside: 0,
-            results: Places::new(),
+            results: VecDeque::new(),
         }
     }
 
     /// For a poll in which the consumer takes a result.
-    #[inline]
     pub(crate) fn keep_in_step(&mut self, taken: usize, unsettled: usize) {
         let outstanding = self.outstanding(taken);
         let far_behind = self.is_far_behind(outstanding - unsettled);
@@ -60,25 +60,21 @@ impl<V, E> Window<V, E> {
         self.room = if far_behind { outstanding } else { self.size };
     }
 
-    #[inline]
     fn is_far_behind(&self, results: usize) -> bool {
         results >= FAR_BEHIND && self.has_next()
     }
 
-    #[inline]
     pub(crate) fn has_next(&self) -> bool {
-        self.results.has_next()
+        matches!(self.results.front(), Some(Some(_)))
     }
 
     /// Only after `has_next`.
-    #[inline]
     pub(crate) fn pop(&mut self) -> Option<Settled<V, E>> {
         self.yielded = self.yielded.wrapping_add(1);
-        self.results.pop()
+        self.results.pop_front().flatten()
     }
 
     /// How many of the tasks `taken` are still to be yielded.
-    #[inline]
     pub(crate) fn outstanding(&self, taken: usize) -> usize {
         taken.wrapping_sub(self.yielded)
     }
@@ -89,7 +85,6 @@ impl<V, E> Window<V, E> {
     }
 
     /// False while the consumer has so much to go on with that the running tasks can wait.
-    #[inline]
     pub(crate) fn should_poll_jobs(&mut self) -> bool {
         let polled_lately = self.yielded.wrapping_sub(self.last_poll) < RESULTS_PER_POLL;
         let should = !(polled_lately && self.results.len() >= PLENTY && self.has_next());
@@ -105,19 +100,20 @@ impl<V, E> Store<V, E> for Window<V, E> {
 
     #[inline]
     fn put(&mut self, settled: Settled<V, E>) {
-        let position = match self.order {
-            Order::AsSettled => self.results.len(),
-            Order::AsTaken => settled.index.wrapping_sub(self.yielded),
-        };
-        self.results.put(position, settled);
+        let position = settled.index.wrapping_sub(self.yielded);
+        if self.order == Order::AsSettled || position == self.results.len() {
+            return self.results.push_back(Some(settled));
+        }
+        while self.results.len() <= position {
+            self.results.push_back(None);
+        }
+        self.results[position] = Some(settled);
     }
 
-    #[inline]
     fn has_room(&self, taken: usize) -> bool {
         self.outstanding(taken) < self.room
     }
 
-    #[inline]
     fn slots_held(&self) -> usize {
         if self.order == Order::AsSettled { self.results.len() } else { 0 }
     }

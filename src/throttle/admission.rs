@@ -5,18 +5,8 @@ use super::latency::LatencyLimit;
 use super::overload::Overload;
 use super::queue::{Order, Request};
 use super::rates::RateLimiters;
-use crate::limiter::{Limiter, NEVER};
+use crate::limiter::{Ending, Limiter, NEVER};
 use core::time::Duration;
-
-/// How an attempt ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Answered,
-    /// With a refusal, or an error that may be one.
-    Failed,
-    /// It was dropped, timed out or panicked.
-    Dropped,
-}
 
 #[derive(Default)]
 pub(super) struct Admission {
@@ -107,8 +97,8 @@ impl Admission {
                 self.limiter.answered(task);
                 self.overload.answered();
             }
-            Ending::Failed => {}
             Ending::Dropped => self.overload.dropped(self.now, began - asked_at, self.now - began),
+            _ => {}
         }
     }
 

@@ -2,12 +2,11 @@
 //! point, passes its place on.
 
 use super::Throttle;
-use super::admission::Ending;
 use super::clock::Sleep;
 use super::queue::{Position, Request};
 use super::shared::Origin;
 use super::state::State;
-use crate::limiter::{History, NEVER, Verdict};
+use crate::limiter::{Ending, History, NEVER, Verdict};
 use core::mem;
 use core::task::{Context, Poll};
 use core::time::Duration;

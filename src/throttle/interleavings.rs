@@ -1,8 +1,8 @@
 //! Loom runs each of these in the orders in which its threads can take the throttle's lock.
 
 use super::caller::GaveUp;
-use super::{Caller, Ending, Origin, Throttle};
-use crate::limiter::Verdict;
+use super::{Caller, Origin, Throttle};
+use crate::limiter::{Ending, Verdict};
 use crate::rate::Rate;
 use alloc::boxed::Box;
 use alloc::sync::Arc;

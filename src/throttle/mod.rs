@@ -24,7 +24,6 @@ mod shared;
 mod state;
 mod window;
 
-pub(crate) use admission::Ending;
 pub(crate) use caller::Caller;
 pub use permit::ThrottlePermit;
 pub(crate) use shared::Origin;

@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn the_order_is_by_priority_and_then_by_arrival_though_some_were_refused() {
-        let mut limiter = Limiter::new();
+        let mut limiter = Limiter::default();
         let mut requests = [request(1, i32::MIN), request(2, 5), request(3, 0), request(4, 5)];
         refuse(&mut limiter, &mut requests[1], Duration::ZERO);
         assert_eq!(drain(&requests, &limiter, false), [2, 4, 3, 1]);
@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn in_an_outage_the_least_refused_go_first() {
-        let mut limiter = Limiter::new();
+        let mut limiter = Limiter::default();
         let mut requests = [request(1, 9), request(2, 0), request(3, 1)];
         refuse(&mut limiter, &mut requests[0], MINUTE);
         assert_eq!(drain(&requests, &limiter, false), [3, 2, 1]);
@@ -209,12 +209,12 @@ mod tests {
     #[test]
     fn one_that_backs_off_is_never_the_head() {
         let requests = [Request { not_before: MINUTE, ..request(1, 9) }, request(2, 0)];
-        assert_eq!(drain(&requests, &Limiter::new(), false), [2]);
+        assert_eq!(drain(&requests, &Limiter::default(), false), [2]);
     }
 
     #[test]
     fn a_last_attempt_goes_first_and_the_impatient_pass_those_that_wait_for_its_pause() {
-        let (mut limiter, mut requests) = (Limiter::new(), [1, 2, 3].map(|it| request(it, 0)));
+        let (mut limiter, mut requests) = (Limiter::default(), [1, 2, 3].map(|it| request(it, 0)));
         requests[1].history = History::new(MINUTE, Duration::ZERO);
         while !requests[2].history.is_last_attempt() {
             let mut other = request(9, 0).history;

@@ -23,7 +23,6 @@ mod word {
             self.0.load(Acquire) != 0
         }
 
-        #[inline]
         pub(crate) fn take(&self) -> usize {
             if self.any() { self.0.swap(0, AcqRel) } else { 0 }
         }

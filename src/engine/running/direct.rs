@@ -39,7 +39,6 @@ impl<P: Chain> Direct<P> {
         }
     }
 
-    #[inline]
     pub(super) fn begin_poll(&mut self, consumer_was_away: bool) {
         (self.are_due, self.consumer_was_away) = (self.most > 0, consumer_was_away);
     }
@@ -48,7 +47,6 @@ impl<P: Chain> Direct<P> {
         iter::once(&mut self.first).chain(self.rest.iter_mut().map(|job| &mut **job))
     }
 
-    #[inline]
     pub(super) fn vacant_job(&mut self) -> Option<&mut Job<P>> {
         if self.most > self.rest.len() + 1 && !self.jobs().any(|job| job.is_vacant()) {
             self.grow();
@@ -62,12 +60,11 @@ impl<P: Chain> Direct<P> {
     }
 
     /// Timers go first, since an attempt may spend the executor's budget in every poll.
-    #[inline]
     pub(super) fn for_each_event(
         &mut self,
         waker: &Waker,
         has_timeouts: bool,
-        handle: &mut impl FnMut(&mut Slot<'_, P>, Event<P>) -> Handled,
+        handle: &mut impl FnMut(&mut Slot<'_, P>, Event<'_, P>) -> Handled,
     ) {
         if !core::mem::take(&mut self.are_due) {
             return;
@@ -81,7 +78,7 @@ impl<P: Chain> Direct<P> {
             }
             if handled == Handled::NothingToDo {
                 if let Poll::Ready(outcome) = slot.job.poll(waker) {
-                    handled = handle(slot, Event::Finished(outcome));
+                    handled = handle(slot, Event::Finished(&mut Some(outcome)));
                 }
             }
             if handled == Handled::NotYet {

@@ -37,13 +37,6 @@ struct Member<P: Parts> {
     outcome: Option<OutcomeOf<P>>,
 }
 
-impl<P: Parts> Member<P> {
-    #[inline]
-    fn slot(&mut self) -> Slot<'_, P> {
-        Slot { job: &mut self.job, waker: &self.wakers.job, timer_waker: self.wakers.timer() }
-    }
-}
-
 impl<P: Chain> Group<P> {
     pub(super) fn new(has_timeouts: bool, consumer_is_away: Option<Arc<AtomicBool>>) -> Box<Self> {
         Box::new(Self {
@@ -78,7 +71,8 @@ impl<P: Chain> Group<P> {
         if number == self.members.len() {
             self.grow();
         }
-        let slot = &mut self.members[number].slot();
+        let Member { job, wakers, .. } = &mut self.members[number];
+        let slot = &mut wakers.slot(job);
         fill(slot);
         self.occupied |= usize::from(!slot.job.is_vacant()) << number;
     }
@@ -131,19 +125,20 @@ impl<P: Chain> Group<P> {
     #[inline]
     pub(super) fn for_each_event(
         &mut self,
-        handle: &mut impl FnMut(&mut Slot<'_, P>, Event<P>) -> Handled,
+        handle: &mut impl FnMut(&mut Slot<'_, P>, Event<'_, P>) -> Handled,
     ) -> bool {
         while self.finished | self.timer_woke != 0 {
             let number =
                 if self.finished != 0 { self.finished } else { self.timer_woke }.trailing_zeros();
             let (member, bit) = (&mut self.members[number as usize], 1 << number);
             let waited_for_consumer = self.waited_for_consumer & bit != 0;
-            let event = match member.outcome.take() {
-                Some(outcome) => Event::Finished(outcome),
-                None => Event::TimerWoke(TimerWake { is_certain: true, waited_for_consumer }),
+            let slot = &mut member.wakers.slot(&mut member.job);
+            let event = match self.finished {
+                0 => Event::TimerWoke(TimerWake { is_certain: true, waited_for_consumer }),
+                _ => Event::Finished(&mut member.outcome),
             };
             self.finished &= !bit;
-            if handle(&mut member.slot(), event) == Handled::NotYet {
+            if handle(slot, event) == Handled::NotYet {
                 return false;
             }
             self.timer_woke &= !bit;

@@ -42,8 +42,9 @@ impl<P: Chain> Slot<'_, P> {
 }
 
 /// What the driver has to deal with.
-pub(super) enum Event<P: Parts> {
-    Finished(OutcomeOf<P>),
+pub(super) enum Event<'a, P: Parts> {
+    /// The outcome is taken where it lies, which is faster than passing it on.
+    Finished(&'a mut Option<OutcomeOf<P>>),
     TimerWoke(TimerWake),
 }
 
@@ -85,14 +86,12 @@ impl<P: Chain> Running<P> {
         }
     }
 
-    #[inline]
     pub(super) fn set_consumer_away(&mut self) {
         if let Some(is_away) = &self.consumer_is_away {
             is_away.store(true, Relaxed);
         }
     }
 
-    #[inline]
     pub(super) fn begin_poll(&mut self) {
         let was_away = self.consumer_is_away.as_ref().filter(|is_away| is_away.load(Relaxed));
         self.direct.begin_poll(was_away.inspect(|it| it.store(false, Relaxed)).is_some());
@@ -120,7 +119,6 @@ impl<P: Chain> Running<P> {
     }
 
     /// Returns the current group to the set, which must then be polled before the batch rests.
-    #[inline]
     pub(super) fn put_back(&mut self) {
         if let Some(group) = self.current.take().filter(|group| !group.is_empty()) {
             // The set wakes its task whenever it has polled all its entries. An idle one spares that.
@@ -130,7 +128,6 @@ impl<P: Chain> Running<P> {
     }
 
     /// Polls the set until a group comes out, and gives how many jobs that has polled.
-    #[inline]
     pub(super) fn poll_next(&mut self, waker: &Waker) -> Option<usize> {
         if self.current.as_ref().is_some_and(|group| !group.is_empty() && group.is_woken()) {
             self.put_back();
@@ -143,11 +140,10 @@ impl<P: Chain> Running<P> {
     }
 
     /// Gives out the events of the current group, and then those of the direct jobs.
-    #[inline]
     pub(super) fn for_each_event(
         &mut self,
         waker: &Waker,
-        mut handle: impl FnMut(&mut Slot<'_, P>, Event<P>) -> Handled,
+        mut handle: impl FnMut(&mut Slot<'_, P>, Event<'_, P>) -> Handled,
     ) {
         if self.current.as_mut().is_none_or(|group| group.for_each_event(&mut handle)) {
             self.direct.for_each_event(waker, self.has_timeouts, &mut handle);

@@ -1,6 +1,9 @@
 //! The wakers of a group's jobs. Each sets a bit, and the first bit wakes the group's entry in the set.
 
+use super::Slot;
 use super::bits::Bits;
+use crate::chain::Parts;
+use crate::engine::job::Job;
 use crate::sync::{Arc, Wake};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use core::task::Waker;
@@ -27,7 +30,6 @@ impl Wakes {
         Arc::new(Self { consumer_is_away, ..Self::default() })
     }
 
-    #[inline]
     pub(super) fn any(&self) -> bool {
         self.jobs.any() || self.timers.any()
     }
@@ -57,9 +59,8 @@ impl Wakers {
         Self { job: waker(false), timer: has_timeouts.then(|| waker(true)) }
     }
 
-    #[inline]
-    pub(super) fn timer(&self) -> &Waker {
-        self.timer.as_ref().unwrap_or(&self.job)
+    pub(super) fn slot<'a, P: Parts>(&'a self, job: &'a mut Job<P>) -> Slot<'a, P> {
+        Slot { job, waker: &self.job, timer_waker: self.timer.as_ref().unwrap_or(&self.job) }
     }
 }
 

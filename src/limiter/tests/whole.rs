@@ -26,7 +26,7 @@ fn answer(limiter: &mut Limiter) {
 
 #[test]
 fn four_tasks_make_an_outage_however_many_have_run_at_once() {
-    let (mut limiter, mut burst) = (Limiter::new(), [task(2000); 1000]);
+    let (mut limiter, mut burst) = (Limiter::default(), [task(2000); 1000]);
     burst.iter_mut().for_each(|task| start(&mut limiter, task));
     for task in &burst {
         limiter.ended(task);
@@ -42,7 +42,7 @@ fn four_tasks_make_an_outage_however_many_have_run_at_once() {
 
 #[test]
 fn a_delay_counts_for_an_hour_at_most() {
-    let mut limiter = Limiter::new();
+    let mut limiter = Limiter::default();
     refuse(&mut limiter, &mut task(2000), u64::MAX);
     assert_eq!(limiter.ready_at(&task(2000), NEVER), ms(3_600_000));
 }
@@ -50,7 +50,7 @@ fn a_delay_counts_for_an_hour_at_most() {
 #[test]
 fn the_third_delay_binds_only_its_task_unless_another_was_refused_too() {
     for (is_alone, own_wait, others_wait) in [(true, 1000, 0), (false, 0, 1000)] {
-        let (mut limiter, mut bad) = (Limiter::new(), task(60_000));
+        let (mut limiter, mut bad) = (Limiter::default(), task(60_000));
         refuse(&mut limiter, &mut bad, 1000);
         if !is_alone {
             refuse(&mut limiter, &mut task(60_000), 1000);
@@ -65,7 +65,7 @@ fn the_third_delay_binds_only_its_task_unless_another_was_refused_too() {
 #[test]
 fn a_task_that_others_pass_settles_after_ten_refusals_and_a_patient_one_gets_a_last_attempt() {
     for (patience, refusals) in [(9999, 10), (60_000, 11)] {
-        let (mut limiter, mut bad) = (Limiter::new(), task(patience));
+        let (mut limiter, mut bad) = (Limiter::default(), task(patience));
         let mut verdict = Verdict::Retry(Duration::ZERO);
         while let Verdict::Retry(_) = verdict {
             (0..20).for_each(|_| answer(&mut limiter));
@@ -77,7 +77,7 @@ fn a_task_that_others_pass_settles_after_ten_refusals_and_a_patient_one_gets_a_l
 
 #[test]
 fn a_task_that_may_not_give_up_outlasts_its_patience() {
-    let (mut limiter, mut task) = (Limiter::new(), task(100));
+    let (mut limiter, mut task) = (Limiter::default(), task(100));
     for _ in 0..20 {
         start(&mut limiter, &mut task);
         limiter.ended(&task);
@@ -90,7 +90,7 @@ fn a_task_that_may_not_give_up_outlasts_its_patience() {
 #[test]
 fn a_task_that_is_refused_again_and_again_makes_way_only_if_others_wait() {
     for others_wait in [true, false] {
-        let (mut limiter, mut bad) = (Limiter::new(), task(2000));
+        let (mut limiter, mut bad) = (Limiter::default(), task(2000));
         answer(&mut limiter);
         limiter.cut(12.5, Duration::ZERO);
         refuse(&mut limiter, &mut bad, 0);
