@@ -11,8 +11,8 @@ use pin_project_lite::pin_project;
 impl<P: Parts> BatchStream<P> {
     /// Awaits `future`, and keeps this stream's tasks running meanwhile.
     ///
-    /// Without it, a slow consumer lets tasks run into their timeouts, and deadlocks if it waits
-    /// for a lock or a scheduler's slot that one of them holds. Results are kept for `next()`, and
+    /// Without it, a slow consumer holds the tasks up, and deadlocks if it waits for a lock or a
+    /// scheduler's slot that one of them holds. Results are kept for `next()`, and
     /// new tasks start as far as the window allows.
     ///
     /// ```

@@ -78,8 +78,8 @@ pub trait IteratorExt: Iterator + Sized {
     /// Makes a task of each item, whose every attempt is `work.clone()(item.clone())`.
     ///
     /// Such tasks can be retried, and the options can see their items. State that the attempts
-    /// share goes by reference or in an `Arc`, and so does an item that is costly to clone. To lend
-    /// an owned item to a call, write `|item| async move { send(&item).await }`.
+    /// share goes by reference or in an `Arc`, and so does an item that is costly to clone. To pass
+    /// an owned item by reference, write `|item| async move { send(&item).await }`.
     ///
     /// Like `map`, it keeps an iterator's `len`, `rev` and `clone`.
     ///

@@ -1,6 +1,6 @@
-//! Make many calls to a service that pushes back, and lose none of them. A batch runs at most
-//! `limit` tasks at a time, finds the pace that the service bears, retries what fails, and gives
-//! the results in input order. Nothing is spawned, so it works on any executor and without `std`.
+//! Run many async tasks, at most `limit` at a time, retry the failures, and get the results in input
+//! order. A batch can also find the pace that a busy server bears, and lose no task to it. Nothing
+//! is spawned, so it works on any executor and without `std`.
 //!
 //! ```
 //! use futures_settle::{Backoff, IteratorExt};
@@ -31,6 +31,7 @@
 //! | spare a busy server | [`Batch::wait_out`] |
 //! | keep to a rate, or to a limit for each host | [`Batch::rate_limit`], [`Rate::bucket`], [`Batch::limit_per_key`] |
 //! | share a server's limits, pace and outages among all callers | `Throttle`, with [`through` or `through_by`](Batch#options) |
+//! | do that for a reqwest client | `ThrottleMiddleware` |
 //! | share one limit among many callers | [`Batch::with_permit`], `Scheduler` |
 //! | time out | [`Batch::attempt_timeout`], [`Batch::task_timeout`] |
 //! | stop, and resume later | [`Batch::stop_on`], [`Batch::stop_after_consecutive_failures`], [`Batch::with_items`], [`Partial`] |

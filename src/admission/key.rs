@@ -14,7 +14,7 @@ use core::time::Duration;
 
 pub(super) struct Key {
     /// How many more of its tasks may be running or waiting to retry.
-    pub(super) places: usize,
+    pub(super) free_slots: usize,
     pub(super) unsettled: usize,
     pub(super) rates: Vec<RateLimiter>,
     pub(super) wait_out: Option<Box<WaitOut>>,
@@ -44,7 +44,7 @@ impl Admission {
     /// Gives the new key its number.
     pub(crate) fn add_key(&mut self) -> usize {
         self.keys.insert(Box::new(Key {
-            places: self.limit_per_key.unwrap_or(usize::MAX),
+            free_slots: self.limit_per_key.unwrap_or(usize::MAX),
             unsettled: 0,
             rates: self.rates_per_key.clone(),
             wait_out: self.patience.map(WaitOut::new),
@@ -53,8 +53,8 @@ impl Admission {
         }))
     }
 
-    /// The key, once its limiter knows the time.
-    pub(super) fn key(&mut self, number: usize) -> &mut Key {
+    /// Tells the key's limiter the time, and gives the key.
+    pub(super) fn advance_key(&mut self, number: usize) -> &mut Key {
         let key = &mut self.keys[number];
         if let Some(wait_out) = &mut key.wait_out {
             wait_out.advance(self.stopwatch.now(), key.unsettled > 0);
@@ -66,8 +66,9 @@ impl Admission {
     pub(super) fn refresh(&mut self, number: usize) {
         let backoff_ends = self.end_backoffs(number);
         let (now, key) = (self.stopwatch.now(), &mut self.keys[number]);
-        let with_a_place = key.classes().iter().filter(|&&class| class == Retry || key.places > 0);
-        let first = with_a_place.filter_map(|&class| self.queue.first(class, number)).next();
+        let with_a_slot =
+            key.classes().iter().filter(|&&class| class == Retry || key.free_slots > 0);
+        let first = with_a_slot.filter_map(|&class| self.queue.first(class, number)).next();
         let first = first.filter(|_| key.rates.iter().all(|rate| rate.allows(1)));
 
         let ready_at = match (&key.wait_out, first) {
@@ -96,7 +97,7 @@ impl Admission {
 
     /// Lets the key's refused tasks go again whose backoffs are over, and says when the next one is.
     fn end_backoffs(&mut self, number: usize) -> Duration {
-        while self.key(number).wait_out.is_some() {
+        while self.advance_key(number).wait_out.is_some() {
             let Some(first) = self.queue.first(BackingOff, number) else { break };
             let (ticket, now) = (&mut self.queue[first], self.stopwatch.now());
             if let Some(end) = ticket.backs_off_until.filter(|&end| end > now) {

@@ -18,7 +18,7 @@ mod wait_out;
 pub use pacing::Needs;
 pub(crate) use pacing::Pacing;
 pub(crate) use slab::Slab;
-pub(crate) use sleeps::Alarm;
+pub(crate) use sleeps::SleepEnd;
 
 use crate::limiter::History;
 use crate::rate::Rate;
@@ -105,7 +105,7 @@ impl Admission {
     pub(crate) fn add(&mut self, needs: Needs) -> usize {
         let (number, patience) = (needs.key, self.patience.unwrap_or_default());
         let history = History::new(patience, patience);
-        let key = self.key(number);
+        let key = self.advance_key(number);
         key.unsettled += 1;
         if let Some(wait_out) = &mut key.wait_out {
             wait_out.limiter.asked(&history);
@@ -176,7 +176,7 @@ impl Admission {
     /// Charges every limit for the task that `next` has named.
     pub(crate) fn started(&mut self, number: usize) {
         let key_number = self.queue[number].needs.key;
-        self.key(key_number);
+        self.advance_key(key_number);
         self.queue.leave(number);
         let (ticket, key) = (&mut self.queue[number], &mut self.keys[key_number]);
         (self.running, self.starts) = (self.running + 1, self.starts + 1);
@@ -185,7 +185,7 @@ impl Admission {
             ticket.first_start = self.starts;
         }
         ticket.is_running = true;
-        key.places -= usize::from(!core::mem::replace(&mut ticket.has_a_place, true));
+        key.free_slots -= usize::from(!core::mem::replace(&mut ticket.has_a_slot, true));
 
         for (rate, cost) in &mut self.rates {
             rate.take(ticket.needs.cost(*cost));

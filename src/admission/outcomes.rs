@@ -9,7 +9,7 @@ impl Admission {
     /// A refusal gets a verdict, unless the limiter is a throttle's.
     pub(crate) fn ended(&mut self, number: usize, ending: Ending) -> Option<Verdict> {
         let key_number = self.queue[number].needs.key;
-        self.key(key_number);
+        self.advance_key(key_number);
         let (ticket, key) = (&mut self.queue[number], &mut self.keys[key_number]);
         self.running -= 1;
         ticket.is_running = false;
@@ -21,7 +21,7 @@ impl Admission {
         let verdict = wait_out.ended(&mut ticket.history, ending, &mut self.stopwatch);
         if let Some(Verdict::Retry(backoff)) = verdict {
             ticket.backs_off_until = Some(self.stopwatch.now().saturating_add(backoff));
-            key.places += usize::from(mem::take(&mut ticket.has_a_place));
+            key.free_slots += usize::from(mem::take(&mut ticket.has_a_slot));
         } else if verdict.is_some() && wait_out.has_given_up() {
             for class in [Class::LastAttempt, Class::Refused, Class::BackingOff] {
                 while let Some(refused) = self.queue.first(class, key_number) {
@@ -50,9 +50,9 @@ impl Admission {
             self.ended(number, Ending::Dropped);
         }
         let ticket = self.queue.remove(number);
-        let key = self.key(ticket.needs.key);
+        let key = self.advance_key(ticket.needs.key);
         key.unsettled -= 1;
-        key.places += usize::from(ticket.has_a_place);
+        key.free_slots += usize::from(ticket.has_a_slot);
         self.refresh(ticket.needs.key);
     }
 }

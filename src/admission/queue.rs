@@ -48,13 +48,13 @@ pub(super) struct Ticket {
     position: Option<Position>,
     pub(super) is_running: bool,
     /// Whether it counts against its key's limit: in an attempt, and up to an ordinary retry.
-    pub(super) has_a_place: bool,
+    pub(super) has_a_slot: bool,
     /// The number of its first attempt among the batch's, from 1, or 0 before that.
     pub(super) first_start: u64,
     pub(super) history: History,
     /// After a refusal.
     pub(super) backs_off_until: Option<Duration>,
-    /// For `adaptive`: its running attempt, or the first that started after it met overload.
+    /// For `adaptive`: the number of its attempt while that runs, and then that of the batch's next.
     pub(super) serial: u64,
     pub(super) met_overload: bool,
 }
@@ -76,7 +76,7 @@ impl WaitQueue {
             needs,
             position: None,
             is_running: false,
-            has_a_place: false,
+            has_a_slot: false,
             first_start: 0,
             history,
             backs_off_until: None,

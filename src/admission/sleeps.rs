@@ -13,7 +13,7 @@ const STARTS_A_REFILL: usize = 32;
 
 /// What the end of a sleep means.
 #[derive(Clone, Copy)]
-pub(crate) enum Alarm {
+pub(crate) enum SleepEnd {
     /// Tokens come back to a rate of that key, or of the whole batch.
     Refill {
         key: Option<usize>,
@@ -34,10 +34,11 @@ impl Admission {
     pub(crate) fn sleeps_to_start(
         &mut self,
         forget_key: &mut dyn FnMut(usize),
-    ) -> Vec<(Duration, Alarm)> {
+    ) -> Vec<(Duration, SleepEnd)> {
         let mut sleeps = Vec::new();
-        let mut sleep =
-            |key, rate, length, refill| sleeps.push((length, Alarm::Refill { key, rate, refill }));
+        let mut sleep = |key, rate, length, refill| {
+            sleeps.push((length, SleepEnd::Refill { key, rate, refill }))
+        };
         for (rate, (limiter, _)) in self.rates.iter_mut().enumerate() {
             limiter.start_refills(|length, refill| sleep(None, rate, length, refill));
         }
@@ -55,7 +56,7 @@ impl Admission {
         if self.patience.is_some() {
             let alarm = self.alarms.first().map_or(NEVER, |&(at, _)| Duration::from_nanos(at));
             let tick = self.stopwatch.next_tick(alarm, self.needs_the_time(alarm));
-            sleeps.extend(tick.map(|(length, tick)| (length, Alarm::Tick(tick))));
+            sleeps.extend(tick.map(|(length, tick)| (length, SleepEnd::Tick(tick))));
         }
         sleeps
     }
@@ -73,15 +74,15 @@ impl Admission {
         }
     }
 
-    pub(crate) fn sleep_ended(&mut self, alarm: Alarm) {
-        match alarm {
-            Alarm::Refill { key: None, rate, refill } => self.rates[rate].0.refill(refill),
-            Alarm::Refill { key: Some(key), rate, refill } => {
+    pub(crate) fn sleep_ended(&mut self, end: SleepEnd) {
+        match end {
+            SleepEnd::Refill { key: None, rate, refill } => self.rates[rate].0.refill(refill),
+            SleepEnd::Refill { key: Some(key), rate, refill } => {
                 self.keys[key].rates[rate].refill(refill);
                 self.to_refill.push(key);
                 self.refresh(key);
             }
-            Alarm::Tick(tick) => {
+            SleepEnd::Tick(tick) => {
                 let now = nanos(self.stopwatch.tick_ended(tick));
                 while let Some(&(_, key)) = self.alarms.first().filter(|(at, _)| *at <= now) {
                     self.refresh(key);

@@ -13,53 +13,53 @@ use core::time::Duration;
 const LAGS_IN_A_PATIENCE: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Patience {
-    Lasts,
-    /// A probe has started after its end.
-    HasRunOut,
+enum State {
+    Waiting,
+    /// A probe has started after the end of the patience.
+    LastProbe,
     HasGivenUp,
 }
 
 pub(super) struct WaitOut {
     pub(super) limiter: Limiter,
-    length: Duration,
-    patience: Patience,
+    patience: Duration,
+    state: State,
 }
 
 impl WaitOut {
-    pub(super) fn new(length: Duration) -> Box<Self> {
-        Box::new(Self { limiter: Limiter::default(), length, patience: Patience::Lasts })
+    pub(super) fn new(patience: Duration) -> Box<Self> {
+        Box::new(Self { limiter: Limiter::default(), patience, state: State::Waiting })
     }
 
     pub(super) fn has_given_up(&self) -> bool {
-        self.patience == Patience::HasGivenUp
+        self.state == State::HasGivenUp
     }
 
     pub(super) fn advance(&mut self, now: Duration, has_tasks: bool) {
         self.limiter.advance(now, has_tasks);
         if !self.limiter.is_down() {
-            self.patience = Patience::Lasts;
+            self.state = State::Waiting;
         }
     }
 
     pub(super) fn ready_at(&self, task: &History) -> Duration {
-        let usual = self.limiter.ready_at(task, self.length);
-        match self.patience {
-            Patience::Lasts => usual.min(self.limiter.end_of(self.length)),
+        let usual = self.limiter.ready_at(task, self.patience);
+        match self.state {
+            State::Waiting => usual.min(self.limiter.end_of(self.patience)),
             // Otherwise slow refusals would overlap, and it could never give up.
-            _ if self.limiter.latest_is_running() && self.limiter.has_outlasted(self.length) => {
+            _ if self.limiter.latest_is_running() && self.limiter.has_outlasted(self.patience) => {
                 Duration::MAX
             }
-            Patience::HasRunOut => usual,
-            Patience::HasGivenUp => Duration::ZERO,
+            State::LastProbe => usual,
+            State::HasGivenUp => Duration::ZERO,
         }
     }
 
     pub(super) fn started(&mut self, task: &mut History, now: Duration) {
-        if self.patience == Patience::Lasts && now >= self.limiter.end_of(self.length) {
-            self.patience = Patience::HasRunOut;
+        if self.state == State::Waiting && now >= self.limiter.end_of(self.patience) {
+            self.state = State::LastProbe;
         }
-        self.limiter.started(task, self.length);
+        self.limiter.started(task, self.patience);
     }
 
     /// A refusal gets a verdict.
@@ -73,21 +73,21 @@ impl WaitOut {
         #[cfg(feature = "tracing")]
         let before = (limiter.interval(), limiter.window(), limiter.is_down());
         limiter.ended(task);
-        let is_a_last_probe = task.began() >= limiter.end_of(self.length);
-        if self.patience == Patience::HasRunOut && !is_a_last_probe && limiter.running() == 0 {
+        let is_a_last_probe = task.began() >= limiter.end_of(self.patience);
+        if self.state == State::LastProbe && !is_a_last_probe && limiter.running() == 0 {
             // This attempt kept the batch from giving up, so the last probe is made again.
-            self.patience = Patience::Lasts;
+            self.state = State::Waiting;
         }
         let mut verdict = None;
         if let Ending::Refused(delay) = ending {
             let was_down = limiter.is_down();
             verdict = Some(limiter.refused(task, delay, limiter.running() == 0));
-            let lags = stopwatch.lag() > self.length / LAGS_IN_A_PATIENCE;
+            let lags = stopwatch.lag() > self.patience / LAGS_IN_A_PATIENCE;
             if lags || !delay.is_zero() || limiter.is_down() != was_down {
                 stopwatch.restart();
             }
             if verdict == Some(Verdict::GivesUp) && limiter.is_down() {
-                self.patience = Patience::HasGivenUp;
+                self.state = State::HasGivenUp;
             }
         } else if ending == Ending::Answered {
             limiter.answered(task);

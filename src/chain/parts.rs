@@ -61,7 +61,7 @@ parts! { $
     Timed: Flag = No;
     /// There is a timeout.
     Timeouts: Flag = No;
-    /// A task may have to wait before its first attempt.
+    /// A task may have to wait before its first attempt, in the batch's queue or a throttle's.
     Paced: Flag = No;
     /// The batch has a limit of its own, other than `limit` and the pace of `wait_out`.
     Limited: Flag = No;

@@ -14,7 +14,7 @@ pub(crate) struct Settings {
     pub(crate) limit: usize,
     pub(crate) retries: u32,
     pub(crate) backoff: Option<Backoff>,
-    pub(crate) budget: Option<RetryBudget>,
+    pub(crate) retry_budget: Option<RetryBudget>,
     pub(crate) patience: Option<Duration>,
     pub(crate) attempt_timeout: Option<Duration>,
     pub(crate) task_timeout: Option<Duration>,

@@ -1,4 +1,7 @@
 //! A task's attempts: each one starts and ends here, and the task then settles or goes on.
+//!
+//! A step gives the job's next outcome, or `Pending` if there is nothing more to do in the job now:
+//! it waits, or its task has settled or gone to the queue.
 
 use super::job::{Job, Outcome, OutcomeOf, Stage};
 use super::running::Slot;
@@ -7,7 +10,7 @@ use super::{Admitted, Tasks, trace};
 use crate::chain::{Chain, ErrOf, OkOf, ResultOf};
 use crate::error::Interrupted;
 use crate::flag::Flag;
-use crate::hooks::{Hooks, Progress, Retrying, Shutdown};
+use crate::hooks::{Hooks, Permits, Progress, Retrying, Shutdown};
 use crate::launch::Launch;
 use crate::limiter::{Ending, Verdict};
 use crate::outputs::{Settled, Store};
@@ -28,6 +31,8 @@ enum Decision {
     Settle {
         cut_short: bool,
     },
+    /// The batch is cancelled, and will settle its tasks in input order.
+    Cancel,
 }
 
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
@@ -110,7 +115,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         // On a shutdown the job stays as it is, and settles with the others in input order.
         let may_start = self.poll_shutdown(waker) == Shutdown::No;
         match (slot.job.stage, self.queue.get()) {
-            (Stage::Sleep(alarm), Some(queue)) => queue.admission.sleep_ended(alarm),
+            (Stage::Sleep(end), Some(queue)) => queue.admission.sleep_ended(end),
             _ if !may_start => return Poll::Pending,
             (Stage::Backoff, Some(queue)) => queue.retry(&mut slot.job.task, false),
             (Stage::Backoff, None) => return self.next_attempt(slot, &mut None),
@@ -151,7 +156,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         let job = &mut *slot.job;
         (job.stage, job.span) = (Stage::Vacant, trace::Span::none());
         self.report(&mut job.task, Ending::Answered);
-        if let Some(budget) = &self.settings.budget {
+        if let Some(budget) = &self.settings.retry_budget {
             budget.reward_success();
         }
         self.settle(&mut job.task, Ok(value), false);
@@ -188,18 +193,18 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                 self.settle_given_up();
                 return Poll::Pending;
             }
+            Decision::Cancel => {
+                *stage = Stage::Backoff;
+                return Poll::Pending;
+            }
         };
-        if self.shutdown() == Shutdown::Cancel {
-            *stage = Stage::Backoff;
-            return Poll::Pending;
-        }
         let (index, attempt) = (task.index, task.attempts);
         trace::retrying(&span, index, attempt, delay);
         self.hooks.retrying(&Retrying { index, attempt, error: &error, delay, refused });
         let may_be_result =
             refused || P::Stops::ON || self.settings.task_timeout.is_some() || task.may_give_up();
         task.last_error = may_be_result.then_some(error);
-        task.start_deadline(self.settings.task_timeout, &mut self.timer);
+        task.start_deadline(self.settings.task_timeout, &mut self.timer, slot.timer_waker);
         // A server's delay binds every task, so it is the limiter that keeps it.
         self.wait_to_retry(slot, if refused { Duration::ZERO } else { delay }, waker)
     }
@@ -235,11 +240,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         }
         match (self.poll_shutdown(waker), ending) {
             (Shutdown::Stop, _) => return Decision::Settle { cut_short: true },
-            (Shutdown::Cancel, _) => return Decision::Retry(Duration::ZERO),
+            (Shutdown::Cancel, _) => return Decision::Cancel,
             (Shutdown::No, Ending::Refused(delay)) => return Decision::Resend(delay),
             (Shutdown::No, _) => {}
         }
-        if self.settings.budget.as_ref().is_some_and(|budget| !budget.take()) {
+        if self.settings.retry_budget.as_ref().is_some_and(|budget| !budget.take()) {
             return Decision::Settle { cut_short: true };
         }
         task.retries += 1;
@@ -248,7 +253,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         Decision::Retry(backoff.map_or(asked, |backoff| backoff.before(task.retries, asked)))
     }
 
-    /// Tells admission and the throttle how an attempt ended. A refusal gets a verdict.
+    /// Tells admission and the throttle how an attempt ended. A refusal gets a verdict, from the
+    /// one that has the limiter.
     fn report(&mut self, task: &mut Task<P>, ending: Ending) -> Option<Verdict> {
         let of_batch =
             self.queue.get().and_then(|queue| queue.admission.ended(task.ticket, ending));
@@ -291,12 +297,15 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         self.settle(task, Err(error), cut_short);
     }
 
-    /// Frees all that the task holds, and leaves a blank one.
+    /// Frees all that the task holds, so that its job can take the next.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     pub(super) fn settle(&mut self, task: &mut Task<P>, result: ResultOf<P>, cut_short: bool) {
         task.end();
         if let Some(queue) = self.queue.get() {
             queue.admission.settled(task.ticket);
+            if self.input.unsettled == 1 {
+                queue.permits.release();
+            }
         }
         self.deliver(task.index, task.attempts, task.work.get(), result, cut_short);
     }

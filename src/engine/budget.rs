@@ -21,7 +21,7 @@ pub(super) const MOST_POLLS: usize = 128;
 /// A batch inside another's task may never be polled first. After this many tries it stops waiting.
 const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
-pub(super) struct Budget {
+pub(super) struct PollBudget {
     steps: usize,
     /// The batch is to yield, though it may first start tasks with the steps that are left.
     yields: bool,
@@ -38,7 +38,7 @@ pub(super) struct Budget {
     thread_polls: usize,
 }
 
-impl Budget {
+impl PollBudget {
     pub(super) fn new() -> Self {
         Self {
             steps: STEPS,

@@ -3,7 +3,7 @@
 use super::sleep::{Reusable, Sleep};
 use super::task::Task;
 use super::{panics, trace};
-use crate::admission::Alarm;
+use crate::admission::SleepEnd;
 use crate::chain::{Chain, Parts};
 use crate::error::Interrupted;
 use crate::flag::IfOn;
@@ -24,7 +24,7 @@ pub(super) enum Stage {
     /// The end of the sleep before a retry.
     Backoff,
     /// The end of a sleep that admission asked for. The job has no task.
-    Sleep(Alarm),
+    Sleep(SleepEnd),
 }
 
 /// How a stage ended.

@@ -41,7 +41,7 @@ use crate::input::Input;
 use crate::outputs::{Output, Store};
 use crate::task::Task as _;
 use crate::timer::Timer;
-use budget::Budget;
+use budget::PollBudget;
 use core::task::{Context, Poll, Waker};
 use input::CountedInput;
 use job::Stage;
@@ -66,7 +66,7 @@ pub(crate) struct Tasks<P: Parts, S> {
     settings: Settings,
     progress: Progress,
     shutdown: IfOn<P::Ends, ShutdownState>,
-    budget: Budget,
+    budget: PollBudget,
     to_error: Option<fn(Interrupted) -> P::Error>,
 }
 
@@ -99,7 +99,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
                 progress: Progress { index: 0, attempts: 0, done: 0, failed: 0, total },
                 shutdown: IfOn::new(|| ShutdownState::new(&settings)),
                 settings,
-                budget: Budget::new(),
+                budget: PollBudget::new(),
                 to_error: setup.to_error,
             },
         }
@@ -190,11 +190,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     fn start_sleeps(&mut self, waker: &Waker) {
         let Tasks { queue, hooks, timer, budget, .. } = &mut self.tasks;
         let Some(Queue { admission, .. }) = queue.get() else { return };
-        for (length, alarm) in admission.sleeps_to_start(&mut |key| hooks.forget_key(key)) {
+        for (length, end) in admission.sleeps_to_start(&mut |key| hooks.forget_key(key)) {
             budget.spend();
             self.running.push(waker, |slot| {
                 slot.job.sleep.start(length, timer);
-                slot.wait_in(Stage::Sleep(alarm));
+                slot.wait_in(Stage::Sleep(end));
             });
         }
     }
@@ -272,7 +272,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
                     ticket
                 }
                 Next::Nobody => {
-                    queue.permits.give_up();
+                    queue.permits.release();
                     return None;
                 }
             };

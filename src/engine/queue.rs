@@ -11,7 +11,8 @@ use alloc::boxed::Box;
 use core::mem;
 use core::task::Waker;
 
-/// `wait_out` needs a queue for its limiter, unless a throttle has both.
+/// A batch's own limits need a queue, even `adaptive`, where only retries wait. So does `wait_out`,
+/// unless a throttle has the limiter and the queue.
 pub(super) type HasQueue<P> = <<P as Parts>::Limited as Flag>::If<
     Yes,
     <<P as Parts>::Throttled as Flag>::If<No, <P as Parts>::Paced>,

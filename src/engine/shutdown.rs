@@ -65,7 +65,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
     fn cut_short(&mut self, cancels: bool, waker: &Waker) {
         let (tasks, mut ending) = (&mut self.tasks, Vec::new());
         if let Some(queue) = tasks.queue.get() {
-            queue.permits.give_up();
+            queue.permits.release();
             ending.extend(queue.take_all());
         }
         if cancels {

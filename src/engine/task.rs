@@ -91,10 +91,12 @@ impl<P: Chain> Task<P> {
         &mut self,
         timeout: Option<Duration>,
         timer: &mut impl Timer<P::Sleep>,
+        waker: &Waker,
     ) {
         if let (Some(deadline), Some(timeout)) = (self.deadline.get(), timeout) {
             if !deadline.has_started() {
                 deadline.start(timeout, timer);
+                deadline.has_ended(waker);
             }
         }
     }

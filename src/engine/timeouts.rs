@@ -17,12 +17,18 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if let (Stage::Attempt, Some(length)) = (stage, self.settings.attempt_timeout) {
             timeout.start(length, &mut self.timer);
         }
-        task.start_deadline(self.settings.task_timeout, &mut self.timer);
+        task.start_deadline(self.settings.task_timeout, &mut self.timer, slot.timer_waker);
         let is_late = task.is_out_of_time(slot.timer_waker) || timeout.has_ended(slot.timer_waker);
         if is_late { Poll::Ready(Outcome::Interrupted(TimedOut)) } else { Poll::Pending }
     }
 
-    /// Times the job out, if it is late.
+    /// Times the job out, if it is late. A late attempt gets a last poll, and if that is pending:
+    ///
+    /// | The attempt | It |
+    /// | --- | --- |
+    /// | was woken while a stream's consumer was away | gets its `attempt_timeout` afresh |
+    /// | was never woken, or this poll is [fresh](super::budget) | times out |
+    /// | may only lack the executor's budget | is asked again in a fresh poll |
     pub(super) fn timer_woke(
         &mut self,
         slot: &mut Slot<'_, P>,

@@ -40,7 +40,8 @@ pub enum Interrupted {
         message: String,
     },
     /// The task gave up before its first attempt, since its `Throttle` knows that the server has
-    /// been refusing for longer than the task's patience, or has asked for a longer delay.
+    /// been refusing for longer than the task's patience, or has asked for a longer delay. Or
+    /// the task would have waited longer than its handle's `with_max_wait`.
     Unavailable,
 }
 

@@ -9,7 +9,7 @@ pub trait Permits<Permit> {
     fn poll_permit(&mut self, cx: &mut Context<'_>) -> Poll<Permit>;
 
     /// Drops what has been asked for or got so far.
-    fn give_up(&mut self) {}
+    fn release(&mut self) {}
 }
 
 impl Permits<()> for () {
@@ -49,9 +49,9 @@ where
         Poll::Ready((this.earlier.take().expect("it was set above"), permit))
     }
 
-    fn give_up(&mut self) {
+    fn release(&mut self) {
         self.1.future.set(None);
         self.1.earlier = None;
-        self.0.give_up();
+        self.0.release();
     }
 }

@@ -28,9 +28,9 @@ pub(super) struct Breaker {
 struct Streak {
     /// How many different tasks were refused.
     tasks: u32,
-    /// How many more refusals noise could explain. It is set at the start, or an outage would pass for
-    /// more noise.
-    by_chance: u32,
+    /// How many more refusals an outage takes. That allows for the noise at the start of the streak,
+    /// or an outage would pass for more noise.
+    refusals_to_open: u32,
     /// The numbers of its first and its latest attempt.
     first: u64,
     latest: u64,
@@ -108,23 +108,23 @@ impl Breaker {
         self.streak.as_ref()?.unanswered_since
     }
 
-    /// Probes are spaced for the least `patience` that has asked. One is also due when the
-    /// `waiting` patience runs out. A probe that hangs is no reason to put off the next.
+    /// Probes are spaced for `patience`, the least of all who have asked. One is also due at the end of
+    /// `queued_patience`, the least of those who wait. A probe that hangs doesn't put off the next.
     ///
     /// A newcomer, which was never refused, counts only from the probes of other newcomers. Otherwise
     /// one bad task that waits would make every probe, while callers that don't wait are turned away.
     pub(super) fn next_probe(
         &self,
         patience: Duration,
-        waiting: Duration,
+        queued_patience: Duration,
         is_newcomer: bool,
     ) -> Duration {
         let Some(outage) = &self.outage else { return Duration::ZERO };
         let length = outage.last_probe.saturating_sub(self.since());
         let longest = (patience / WAITS_IN_A_PATIENCE).max(Duration::from_secs(1)).max(length / 10);
         let mut longest = longest.min(LONGEST_PROBE_INTERVAL);
-        if length >= waiting && !self.has_outlasted(waiting) {
-            longest = longest.min(self.overtime(waiting) / PROBES_IN_OVERTIME);
+        if length >= queued_patience && !self.has_outlasted(queued_patience) {
+            longest = longest.min(self.overtime(queued_patience) / PROBES_IN_OVERTIME);
         }
         let interval = (length / 2).min(longest).as_secs_f64() * outage.jitter;
         let interval = seconds(interval).max(SHORTEST_PROBE_INTERVAL);
@@ -134,7 +134,7 @@ impl Breaker {
         let end = |patience| Some(self.end_of(patience)).filter(|&end| outage.last_probe < end);
         // Some servers count refused requests too, and open only after a silence.
         let due = end(patience).filter(|&end| due > end - patience / 4).unwrap_or(due);
-        due.min(end(waiting).unwrap_or(NEVER)).max(outage.delay_ends)
+        due.min(end(queued_patience).unwrap_or(NEVER)).max(outage.delay_ends)
     }
 
     /// Counts a refusal outside an outage, and gives how many different tasks were refused in a row.
@@ -143,12 +143,15 @@ impl Breaker {
         let attempt = task.attempt();
         // Answers to older attempts may come between the refusals of attempts that follow each other.
         let goes_on = |it: &Streak| it.unanswered_since.is_some() || attempt == it.latest + 1;
-        let new =
-            Streak { by_chance: TASKS_IN_A_ROW + by_chance, first: attempt, ..Streak::default() };
+        let new = Streak {
+            refusals_to_open: TASKS_IN_A_ROW + by_chance,
+            first: attempt,
+            ..Streak::default()
+        };
         let streak = self.streak.take().filter(goes_on).unwrap_or(new);
         let streak = self.streak.insert(streak);
         streak.first = streak.first.min(attempt);
-        streak.by_chance = streak.by_chance.saturating_sub(1);
+        streak.refusals_to_open = streak.refusals_to_open.saturating_sub(1);
         if !streak.includes(task) {
             streak.tasks += 1;
             if streak.tasks == 2 {
@@ -166,7 +169,7 @@ impl Breaker {
     pub(super) fn should_open(&self) -> bool {
         self.streak
             .as_ref()
-            .is_some_and(|streak| streak.tasks >= TASKS_IN_A_ROW && streak.by_chance == 0)
+            .is_some_and(|streak| streak.tasks >= TASKS_IN_A_ROW && streak.refusals_to_open == 0)
     }
 
     /// A refusal that is no evidence adds no task to the streak, but doesn't break it either.
@@ -243,6 +246,7 @@ impl Breaker {
         if self.outage.take_if(is_over).is_some() {
             return self.streak.take().map(|streak| task.began().saturating_sub(streak.since));
         }
+        self.streak.take_if(|streak| self.outage.is_none() && task.attempt() > streak.latest);
         if self.outage.as_ref().is_none_or(|outage| outage.outlasted.is_none()) {
             self.streak.as_mut()?.unanswered_since = None;
         }

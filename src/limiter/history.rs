@@ -12,8 +12,8 @@ pub(super) const WAITS_IN_A_PATIENCE: u32 = 24;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const LEAST_LONGEST_BACKOFF: Duration = Duration::from_millis(500);
 
-// These bound the chance that an ordinary task is refused as often as this one. Each refusal has a
-// chance of at least a tenth, so on a healthy server they stand for two, four and ten refusals.
+// These bound `chance`. Each refusal has a chance of at least a tenth, so on a healthy server they
+// stand for two, four and ten refusals.
 const NO_EVIDENCE: f32 = 0.05;
 const STARVED: f32 = 0.0009;
 const SINGLED_OUT: f32 = 3e-10;
@@ -34,7 +34,7 @@ pub(crate) struct History {
     answers_seen: u64,
     /// Whether others were answered between its last two refusals.
     was_passed: bool,
-    /// The chance of its refusals outside outages.
+    /// The chance that an ordinary task is refused as often as this one was, outside outages.
     chance: f32,
     /// The chance of those that had answers to others between them.
     chance_amid_answers: f32,
@@ -142,9 +142,10 @@ impl History {
     }
 
     /// How the task ends after a refusal outside an outage, or `None` if it goes on.
-    pub(super) fn verdict(&self, delay: Duration, may_give_up: bool) -> Option<Verdict> {
-        let is_out_of_patience = may_give_up && self.refusals > 1 && self.waited >= self.patience;
-        if may_give_up && delay > self.patience || is_out_of_patience && !self.was_passed {
+    pub(super) fn verdict(&self, delay: Duration, patience_may_end: bool) -> Option<Verdict> {
+        let is_out_of_patience =
+            patience_may_end && self.refusals > 1 && self.waited >= self.patience;
+        if patience_may_end && delay > self.patience || is_out_of_patience && !self.was_passed {
             return Some(Verdict::GivesUp);
         }
         let is_singled_out = self.is_last_attempt || self.chance_amid_answers < SINGLED_OUT;
@@ -161,7 +162,7 @@ impl History {
             self.waited = self.waited.saturating_add(now - self.began);
         }
         // Only a task that may not give up yet comes here with its patience spent.
-        let is_overdue = self.waited >= self.patience.saturating_add(FIRST_BACKOFF);
+        let is_overdue = self.waited >= self.patience;
         let longest = (self.patience / WAITS_IN_A_PATIENCE).max(LEAST_LONGEST_BACKOFF);
         let usual = self.waited.max(FIRST_BACKOFF).min(longest);
         let usual = Duration::from_millis((usual.as_millis() as f64 * jitter) as u64);

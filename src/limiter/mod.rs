@@ -54,7 +54,7 @@ pub(crate) enum Ending {
     Overloaded,
     /// With an error that may be a refusal, since there is no `wait_out` to tell.
     Failed,
-    /// It timed out or panicked, which says nothing.
+    /// It timed out or panicked, which tells a limiter nothing.
     Dropped,
 }
 
@@ -116,6 +116,10 @@ impl Limiter {
         }
         if !self.is_down() {
             self.pace.rise_with_time(self.now, self.patience, self.traffic.latency());
+        }
+        // Outages don't recur if the pace has recovered in between.
+        if !self.pace.is_on() {
+            self.quota = Quota::default();
         }
     }
 
@@ -190,18 +194,20 @@ impl Limiter {
         }
     }
 
-    /// `delay` is the server's, or zero. Unless it `may_give_up`, the task's patience doesn't end.
+    /// `delay` is the server's, or zero. A batch denies that `patience_may_end` while another of
+    /// its attempts runs.
     pub(crate) fn refused(
         &mut self,
         task: &mut History,
         delay: Duration,
-        may_give_up: bool,
+        patience_may_end: bool,
     ) -> Verdict {
         let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
         let mut own_delay = Duration::ZERO;
         if self.is_down() {
             own_delay = self.refused_in_outage(task, delay, jitter);
         } else {
+            // A task that was refused too often says nothing about the pace.
             let usual_share = self.tolerance.share();
             if task.is_evidence() {
                 self.count_against_server(task, delay, jitter);
@@ -214,8 +220,8 @@ impl Limiter {
             task.refused(Some(usual_share), self.traffic.answers());
         }
         // This refusal may have opened the circuit.
-        let verdict = match task.verdict(delay, may_give_up) {
-            _ if may_give_up && self.has_outlasted(task.patience()) => Verdict::GivesUp,
+        let verdict = match task.verdict(delay, patience_may_end) {
+            _ if patience_may_end && self.has_outlasted(task.patience()) => Verdict::GivesUp,
             _ if self.is_down() => Verdict::Retry(own_delay),
             Some(Verdict::SingledOut) => self.last_attempt(task, delay),
             Some(verdict) => verdict,
@@ -282,8 +288,8 @@ impl Limiter {
 
     /// Gives a patient task that is singled out one more attempt, after a pause.
     fn last_attempt(&mut self, task: &mut History, delay: Duration) -> Verdict {
-        let shows_a_limit = !self.pace.is_in_slow_start();
-        match self.pauses.begin(self.now, task, self.traffic.answer_interval(), shows_a_limit) {
+        let was_cut = !self.pace.is_in_slow_start();
+        match self.pauses.begin(self.now, task, self.traffic.answer_interval(), was_cut) {
             Some(wait) => Verdict::Retry(wait.max(delay)),
             None => Verdict::SingledOut,
         }

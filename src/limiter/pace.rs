@@ -202,8 +202,8 @@ impl Pace {
 
         let shortest = shortest_round.as_secs_f64();
         let slowness = (self.interval - 1.0).max(shortest / 4.0);
-        let haste = if is_impatient { 0.005 * slowness } else { 0.0 };
-        let step = (0.015 * (factor.max(LEAST_CUT) - 1.0) + haste).min(1.0);
+        let extra = if is_impatient { 0.005 * slowness } else { 0.0 };
+        let step = (0.015 * (factor.max(LEAST_CUT) - 1.0) + extra).min(1.0);
         self.round = Round { began: now, answers: 0.0, step, shortest };
         (self.is_on, self.is_in_slow_start) = (true, false);
         (self.peak, self.last_cut) = (self.peak.min(self.whole_window()), traffic.starts());

@@ -63,11 +63,11 @@ impl Pauses {
         now: Duration,
         task: &mut History,
         answer_interval: f64,
-        shows_a_limit: bool,
+        pace_was_cut: bool,
     ) -> Option<Duration> {
         self.was_in_vain |= task.is_last_attempt();
         // Without a limit, the tasks that are refused are bad ones, and each pause only costs time.
-        if task.is_last_attempt() || !task.is_patient() || self.was_in_vain && !shows_a_limit {
+        if task.is_last_attempt() || !task.is_patient() || self.was_in_vain && !pace_was_cut {
             return None;
         }
         task.begin_last_attempt();

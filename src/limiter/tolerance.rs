@@ -79,6 +79,7 @@ impl Tolerance {
     }
 
     pub(super) fn refused(&mut self, attempt: u64) -> Option<Excess> {
+        // An attempt from before the last cut was refused at a pace that no longer holds.
         self.first.filter(|&first| attempt >= first)?;
         self.record(attempt, 1.0);
         self.refusals = self.refusals.saturating_add(1);

@@ -105,10 +105,10 @@ impl Middleware for ThrottleMiddleware {
         next: Next<'_>,
     ) -> Result<Response> {
         let throttle = extensions.get::<Throttle>().unwrap_or(&self.throttle);
-        let mut turn = throttle.acquire(self.patience).await;
+        let mut acquired = throttle.acquire(self.patience).await;
         let is_head = request.method() == Method::HEAD;
         let mut last_reply = None;
-        while let Ok(mut permit) = turn {
+        while let Ok(mut permit) = acquired {
             let copy = request.try_clone();
             let refusal = match next.clone().run(request, extensions).await {
                 Ok(response) if !(self.is_busy)(&response) => {
@@ -131,7 +131,7 @@ impl Middleware for ThrottleMiddleware {
                 _ => return refusal,
             };
             last_reply = refusal.ok().map(Reply::new).or(last_reply);
-            turn = match &mut last_reply {
+            acquired = match &mut last_reply {
                 Some(reply) => reply.buffer_during(next_permit).await,
                 None => next_permit.await,
             };

@@ -7,28 +7,26 @@ impl<P: Chain> Batch<P> {
     ///
     /// An error that `is_busy` accepts is a *refusal*, such as HTTP 429 or 503. A refused task is
     /// tried again, and that uses up no retries and no budget, so **a refusal must be safe to
-    /// repeat**. The batch finds the pace that the server bears, with `limit` as the ceiling. When
-    /// everything is refused, or [`retry_after`](Self::retry_after) finds a delay in a refusal, it
-    /// holds back every start. `None` turns the option off.
+    /// repeat**. The batch begins at its limit, and from the first refusal on finds the pace that the
+    /// server bears. When four different tasks are refused in a row, or
+    /// [`retry_after`](Self::retry_after) finds a delay in a refusal, only probes start. `None` turns
+    /// the option off.
     ///
     /// A task settles with its refusal in two cases:
     ///
-    /// - Nothing has been answered for `patience`, and one last attempt is refused too. The refused
-    ///   tasks then settle, and the others get one attempt each until one is answered. So **a
-    ///   patience that is shorter than the slowest answer, or than the server's delay, loses
-    ///   tasks**.
-    /// - It was refused about ten times while others were answered, the last time with the server
-    ///   to itself or with no sign of a limit.
+    /// - Nothing has been answered for `patience`, no attempt runs, and a last probe is refused too.
+    ///   After such an outage, the other tasks get one attempt each until one is answered. So **a
+    ///   patience that is shorter than the server's delay loses tasks**.
+    /// - It was refused about ten times while others were answered.
     ///
-    /// Every other error is an answer, and speeds the batch up. If an overloaded server only gets
-    /// slow, add an [`attempt_timeout`](Self::attempt_timeout) and **have `is_busy` accept
-    /// `TimedOut`**.
+    /// Every other error of a task is an answer. If an overloaded server only gets slow, add an
+    /// [`attempt_timeout`](Self::attempt_timeout) and **have `is_busy` accept `TimedOut`**.
     ///
     /// A long outage fails tasks as fast as they are refused. Without a throttle, those are not
     /// [`cut_short`](crate::Settled::cut_short): to resume them, ask `is_busy` of their errors.
     /// [`stop_after_failures`](Self::stop_after_failures) keeps the rest in the input.
     ///
-    /// It comes after [`retries`](Self::retries), which may be 0, and takes the place of
+    /// The tasks must be such as [`retries`](Self::retries) takes. It replaces
     /// [`adaptive`](Self::adaptive). With [`limit_per_key`](Self::limit_per_key), each key has a
     /// pace and a patience of its own.
     ///
@@ -42,7 +40,7 @@ impl<P: Chain> Batch<P> {
     ///     Ok(tokio::time::sleep(Duration::from_millis(50)).await)
     /// };
     ///
-    /// let batch = (0..500).map_task(call).try_all_bounded(100).retries(0);
+    /// let batch = (0..500).map_task(call).try_all_bounded(100);
     /// let batch = batch.wait_out(|status| *status == 429, Duration::from_secs(60));
     /// assert!(batch.timer(tokio::time::sleep).await.is_ok());
     /// # }

@@ -6,7 +6,8 @@ use core::time::Duration;
 
 /// # Retry
 ///
-/// The others come after [`retries`](Self::retries) or [`retry_with`](Self::retry_with).
+/// The others come after [`retries`](Self::retries), [`retry_with`](Self::retry_with) or
+/// [`wait_out`](Self::wait_out).
 impl<P: Chain> Batch<P> {
     /// Gives each task up to `retries` more attempts. Its result is that of the last one.
     ///
@@ -133,7 +134,7 @@ impl<P: Chain> Batch<P> {
         P::Retries: HasRetries,
     {
         let mut setup = self.into_setup();
-        setup.settings.budget = Some(RetryBudget::new(burst, per_success));
+        setup.settings.retry_budget = Some(RetryBudget::new(burst, per_success));
         Self::new(setup)
     }
 
@@ -164,7 +165,7 @@ impl<P: Chain> Batch<P> {
         let settings = &mut setup.settings;
         settings.retries = policy.retries;
         settings.backoff = policy.next_backoff().or(settings.backoff.take());
-        settings.budget = policy.budget.clone().or(settings.budget.take());
+        settings.retry_budget = policy.budget.clone().or(settings.retry_budget.take());
         Batch::<with::RetryWith<P>>::new(setup)
     }
 

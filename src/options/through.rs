@@ -8,10 +8,10 @@ use crate::throttle::Throttle;
 /// A chain has one of these, and its error type must be `From<Interrupted>`. Rates are then set on
 /// the throttle, and [`adaptive`](Self::adaptive) gives way to [`wait_out`](Self::wait_out).
 impl<P: Chain> Batch<P> {
-    /// Has every attempt, retries too, wait for its turn at `throttle`. The batch doesn't borrow it.
+    /// Has every attempt, retries too, wait for a permit from `throttle`. The batch doesn't borrow it.
     ///
-    /// A task that waits takes one of the batch's `limit` places, and has its
-    /// [permit](Self::with_permit) already. The wait is outside
+    /// A task that waits takes one of the batch's `limit` slots, and has that of
+    /// [`with_permit`](Self::with_permit) already. The wait is outside
     /// [`attempt_timeout`](Self::attempt_timeout) and inside [`task_timeout`](Self::task_timeout).
     ///
     /// With [`wait_out`](Self::wait_out), the throttle hears of refusals, and finds one pace for all
@@ -50,7 +50,7 @@ impl<P: Chain> Batch<P> {
     /// priority or its host. It comes after [`map_task`](crate::IteratorExt::map_task).
     ///
     /// `throttle` is called once for each task. With a throttle for each host, add
-    /// [`limit_per_key`](Self::limit_per_key), or the tasks of a slow host can take every place.
+    /// [`limit_per_key`](Self::limit_per_key), or the tasks of a slow host can take every slot.
     ///
     /// ```
     /// # use futures_settle::{IteratorExt, Rate, Throttle};

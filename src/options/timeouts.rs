@@ -9,8 +9,11 @@ impl<P: Chain> Batch<P> {
     /// [`Interrupted::TimedOut`](crate::Interrupted::TimedOut). `None` means no timeout.
     ///
     /// The error type must be `From<Interrupted>`. The error is retried like any other, so a
-    /// [`retry_if`](Self::retry_if) must accept it. Waits between attempts don't count. A result that is ready wins, so a timeout of zero allows one
-    /// poll. For a deadline on the whole batch, give a timer to [`cancel_on`](Self::cancel_on).
+    /// [`retry_if`](Self::retry_if) must accept it. Waits between attempts don't count. A result that
+    /// is ready wins, so a timeout of zero allows one poll. If it passes while a stream isn't polled,
+    /// an attempt that was woken meanwhile gets it afresh.
+    ///
+    /// For a deadline on the whole batch, give a timer to [`cancel_on`](Self::cancel_on).
     ///
     /// ```
     /// # use futures_settle::IteratorExt;

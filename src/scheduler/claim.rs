@@ -10,7 +10,7 @@ use core::task::{Poll, Waker};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Outside,
-    /// It was queued when it last looked, and may have been started or cancelled since.
+    /// It was queued when it last checked, and may have been started or cancelled since.
     Queued,
     Running,
 }
@@ -68,15 +68,15 @@ impl Claim {
         if self.stage == Stage::Running {
             return Poll::Ready(Ok(()));
         }
-        // The first look goes without a waker: it can't be cloned under the lock, and mostly isn't needed.
-        match self.look(&mut None) {
-            Poll::Pending => self.look(&mut Some(waker.clone())),
+        // The first check goes without a waker: it can't be cloned under the lock, and mostly isn't needed.
+        match self.poll_locked(&mut None) {
+            Poll::Pending => self.poll_locked(&mut Some(waker.clone())),
             ready => ready,
         }
     }
 
     /// If the job must wait, this queues `waker` and leaves the one before it in its place.
-    fn look(&mut self, waker: &mut Option<Waker>) -> Poll<Result<(), Cancelled>> {
+    fn poll_locked(&mut self, waker: &mut Option<Waker>) -> Poll<Result<(), Cancelled>> {
         let mut state = self.shared.lock();
         if self.is_cancelled() {
             return Poll::Ready(Err(Cancelled));

@@ -27,7 +27,7 @@ impl Idle {
     }
 
     /// Gives the next watch, and the waker that is left over, to be dropped outside the lock.
-    fn look(&self, waker: Waker) -> (Watch, Option<Waker>) {
+    fn poll_locked(&self, waker: Waker) -> (Watch, Option<Waker>) {
         let mut state = self.shared.lock();
         let key = match self.watch {
             Watch::Unpolled if self.shared.jobs(&state) > 0 => {
@@ -45,7 +45,7 @@ impl Future for Idle {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let (watch, _left_over) = self.look(cx.waker().clone());
+        let (watch, _left_over) = self.poll_locked(cx.waker().clone());
         self.watch = watch;
         if self.is_terminated() { Poll::Ready(()) } else { Poll::Pending }
     }

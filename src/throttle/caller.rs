@@ -1,5 +1,5 @@
 //! One task's dealings with a throttle, for `through` and for `acquire` alike. Dropping it, at any
-//! point, passes its place on.
+//! point, passes its permit on.
 
 use super::Throttle;
 use super::clock::Sleep;
@@ -114,6 +114,7 @@ impl Caller {
         let (stage, request) = (mem::replace(&mut self.stage, Stage::Refused), &mut self.request);
         self.throttle.shared.update(origin, |state| {
             if stage == Stage::Running {
+                // This only ends the attempt. The limiter hears of the refusal below.
                 state.admission.ended(request, Ending::Failed, self.asked_at);
             }
             state.release(request);

@@ -2,7 +2,7 @@
 //!
 //! | Part | Job |
 //! | --- | --- |
-//! | [`caller`], [`permit`] | one task's turns, for `through` and for `acquire` |
+//! | [`caller`], [`permit`] | one task's permits, for `through` and for `acquire` |
 //! | [`shared`] | the lock, and the watchdog |
 //! | [`state`] | who gets a permit, and who is woken |
 //! | [`queue`], [`overload`] | who goes next |
@@ -43,7 +43,7 @@ use state::State;
 /// All that a program knows about one server: its limit, its quotas, the pace that it bears, and
 /// whether it is down.
 ///
-/// Make one for each server, and send every call [`through`](crate::Batch::through) it. Clones share
+/// Make one for each quota, and send every call [`through`](crate::Batch::through) it. Clones share
 /// what it knows, on any thread and executor, and it spawns nothing. Callers with
 /// [`wait_out`](crate::Batch::wait_out) tell it of refusals, and the pace that it finds binds all.
 ///
@@ -57,7 +57,7 @@ use state::State;
 /// let is_busy = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
 ///
 /// // A handler goes first, and soon fails if the server is down.
-/// let handler = single(|| fetch(7)).retries(2).wait_out(is_busy, Duration::from_secs(2));
+/// let handler = single(|| fetch(7)).wait_out(is_busy, Duration::from_secs(2));
 /// assert_eq!(handler.through(&api.with_priority(1)).await?, 7);
 ///
 /// // An import takes what is left, and waits an outage out.
@@ -70,8 +70,8 @@ use state::State;
 /// # Two traps
 ///
 /// - **A task that calls through its own throttle can deadlock**, once such tasks hold all the
-///   places. Send only the innermost calls through it.
-/// - **A stream that isn't polled keeps its places.** If its consumer calls through the same
+///   permits. Send only the innermost calls through it.
+/// - **A stream that isn't polled keeps its permits.** If its consumer calls through the same
 ///   throttle, wrap that call in [`alongside`](crate::BatchStream::alongside).
 ///
 /// In the crate's source, `docs/throttle.md` has recipes and `docs/guarantees.md` the exact rules.
@@ -90,7 +90,7 @@ pub struct Throttle {
 pub struct ThrottleStatus {
     /// How many attempts run.
     pub running: usize,
-    /// How many tasks wait for their turn.
+    /// How many tasks wait for a permit.
     pub queued: usize,
     /// How long there have been refusals and no answer.
     pub refused_for: Option<Duration>,
@@ -137,7 +137,7 @@ impl Throttle {
     }
 
     /// A handle on the same throttle, whose callers have this priority. Higher ones start first, and
-    /// equal ones in the order of asking. The default is 0.
+    /// equal ones in the order of asking, except under overload. The default is 0.
     ///
     /// ```
     /// # let api = futures_settle::Throttle::new(64);
@@ -161,7 +161,7 @@ impl Throttle {
     }
 
     /// A handle on the same throttle, whose callers give up once they have waited this long for a
-    /// turn. They do so at once if a hold or the server's delay lasts longer.
+    /// permit. They do so at once if a hold or the server's delay lasts longer.
     ///
     /// Each attempt may wait this long. A task that gives up settles with its last error, or as
     /// [`Unavailable`](crate::Interrupted::Unavailable) if it never started.

@@ -1,4 +1,4 @@
-//! Turns for code that sends its own requests.
+//! Permits for code that sends its own requests.
 
 use super::{Caller, Origin, Throttle};
 use crate::error::Interrupted;
@@ -8,7 +8,7 @@ use core::future::poll_fn;
 use core::time::Duration;
 
 impl Throttle {
-    /// Waits for a turn, for code that sends its own request. The rules are those of
+    /// Waits for a permit, for code that sends its own request. The rules are those of
     /// [`wait_out`](crate::Batch::wait_out) with this `patience`, and giving up is
     /// [`Interrupted::Unavailable`].
     ///
@@ -38,10 +38,10 @@ impl Throttle {
 
 /// The right to make one attempt, from [`Throttle::acquire`].
 ///
-/// It keeps its place in the throttle's limit until it is dropped, on any thread, so it can travel
+/// It counts against the throttle's limit until it is dropped, on any thread, so it can travel
 /// with a body that is still being read. Report the outcome with [`answered`](Self::answered) or
 /// [`refused`](Self::refused). Without either, the attempt counts as one that timed out.
-#[must_use = "dropping a permit frees its place at once"]
+#[must_use = "dropping a permit frees it at once"]
 pub struct ThrottlePermit(Caller);
 
 impl ThrottlePermit {
@@ -50,7 +50,7 @@ impl ThrottlePermit {
         self.0.answered();
     }
 
-    /// Reports a refusal and frees the place, at once. `delay` is the wait that the server asked for.
+    /// Reports a refusal and frees the permit, at once. `delay` is the wait that the server asked for.
     ///
     /// The future waits for this task's next permit, or gives up as [`Interrupted::Unavailable`].
     /// Drop it if the request can't be sent again.

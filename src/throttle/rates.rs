@@ -1,6 +1,6 @@
 //! Rates, kept by the clock. A batch has no clock, and keeps them with sleeps instead.
 
-use super::window::Window;
+use super::window::SlidingWindow;
 use crate::rate::{Rate, from_nanos};
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -85,8 +85,8 @@ struct RateLimiter {
     debt: u128,
     charged_at: Duration,
     /// What was spent in the time that one group takes, which spreads the starts over the period.
-    in_group: Window,
-    in_period: Window,
+    in_group: SlidingWindow,
+    in_period: SlidingWindow,
 }
 
 impl RateLimiter {
@@ -97,8 +97,8 @@ impl RateLimiter {
             group,
             debt: 0,
             charged_at: Duration::ZERO,
-            in_group: Window::new(rate.spacings(group), group),
-            in_period: Window::new(rate.period(), rate.n().max(group)),
+            in_group: SlidingWindow::new(rate.spacings(group), group),
+            in_period: SlidingWindow::new(rate.period(), rate.n().max(group)),
         }
     }
 

@@ -2,10 +2,10 @@
 //!
 //! A caller starts only in a poll of its own, so it is charged when its attempt really begins. While
 //! starts are spaced, only the head of the queue is woken, and only it sleeps. Otherwise all that fit
-//! in the limit are *granted* a place: they leave the queue, and it is kept until they ask again.
+//! in the limit are *granted* a permit: they leave the queue, and it is kept until they ask again.
 //!
 //! A head that is no longer polled would hold up the rest. So if it doesn't come within `GRACE`, all
-//! that fit are granted too. Those that are still polled queue again, and the others keep their places.
+//! that fit are granted too. Those that are still polled queue again, and the others keep their permits.
 
 use super::admission::Admission;
 use super::queue::{Position, Request, WaitQueue};
@@ -36,7 +36,7 @@ pub(super) struct State {
     /// They are woken once the lock is released.
     pub(super) wakers: Vec<Waker>,
     queue: WaitQueue,
-    /// How many places are kept for callers that have left the queue, and have yet to ask again.
+    /// How many permits are kept for callers that have left the queue, and have yet to ask again.
     granted: usize,
     arrivals: u64,
     head: Option<(Position, Head)>,
@@ -51,7 +51,7 @@ impl State {
         self.queue.len() + self.granted
     }
 
-    fn free_places(&self) -> usize {
+    fn free_permits(&self) -> usize {
         self.limit.saturating_sub(self.running + self.granted)
     }
 
@@ -81,7 +81,7 @@ impl State {
             return Err(request.not_before);
         }
         let goes_before = |(_, head)| order.rank(request) < order.rank(head);
-        if self.free_places() == 0 || !self.queue.head(order).is_none_or(goes_before) {
+        if self.free_permits() == 0 || !self.queue.head(order).is_none_or(goes_before) {
             return Err(NEVER);
         }
         let ready_at = self.admission.ready_at(request, self.queue.least_patience());
@@ -128,7 +128,7 @@ impl State {
             self.wakers.extend(self.queue.take_waker(position));
         }
         let former = self.head.take();
-        let head = self.queue.head(self.admission.order()).filter(|_| self.free_places() > 0);
+        let head = self.queue.head(self.admission.order()).filter(|_| self.free_permits() > 0);
         let Some((position, request)) = head else { return };
         let now = self.admission.now;
         let ready_at = self.admission.ready_at(request, self.queue.least_patience());
@@ -155,23 +155,23 @@ impl State {
     }
 
     fn grant_all_that_fit(&mut self) {
-        while self.free_places() > 0 {
+        while self.free_permits() > 0 {
             let Some((position, _)) = self.queue.head(self.admission.order()) else { return };
             self.wakers.extend(self.queue.remove(position).flatten());
             self.granted += 1;
         }
     }
 
-    /// When to check that the head has come, if it could keep anyone from a free place.
+    /// When to check that the head has come, if it could keep anyone from a free permit.
     pub(super) fn time_to_check(&self) -> Option<Duration> {
         let (_, Head::ReadyAt(time) | Head::ReadySince(time)) = self.head?;
         let grace = if self.admission.spaces_starts() { GRACE } else { Duration::ZERO };
-        time.checked_add(grace).filter(|_| self.free_places().min(self.queue.len()) > 1)
+        time.checked_add(grace).filter(|_| self.free_permits().min(self.queue.len()) > 1)
     }
 
     /// For when the head has not come in time. Any waiter that is still polled will pass it.
     pub(super) fn wake_all_that_fit(&mut self) {
-        self.queue.take_wakers(self.free_places(), 0, &mut self.wakers);
+        self.queue.take_wakers(self.free_permits(), 0, &mut self.wakers);
     }
 
     /// For when it takes a poll by anyone to set the watchdog. The newest are the likeliest to come.

@@ -8,7 +8,7 @@ use core::time::Duration;
 const MANY_ENTRIES: usize = 1024;
 
 #[derive(Clone)]
-pub(super) struct Window {
+pub(super) struct SlidingWindow {
     span: Duration,
     /// An entry below this is small.
     small: u64,
@@ -17,7 +17,7 @@ pub(super) struct Window {
     total: u64,
 }
 
-impl Window {
+impl SlidingWindow {
     /// For a span that is to hold about `size`.
     pub(super) fn new(span: Duration, size: u64) -> Self {
         Self { span, small: size.div_ceil(MANY_ENTRIES as u64), entries: VecDeque::new(), total: 0 }

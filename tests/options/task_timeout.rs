@@ -103,3 +103,12 @@ async fn no_retry_starts_in_a_stream_that_was_left_alone_past_the_deadline() {
     sleep(ms(60_000)).await;
     assert_eq!((results.count().await, attempts.get()), (1000, 1000));
 }
+
+#[tokio::test(start_paused = true)]
+async fn it_counts_for_every_queued_task_with_a_timer_that_begins_at_its_first_poll() {
+    let service = Service::new();
+    let tasks = (0..3).map_task(|_| ready(failed(1))).settle_bounded(3).retries(1);
+    let batch = tasks.limit_per_key(1, |id| *id).rate_limit_per_key(every(1000));
+    assert_eq!(batch.task_timeout(ms(10)).timer(LAZY).await, vec![failed(1); 3]);
+    assert_eq!(service.now(), 10);
+}

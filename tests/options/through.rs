@@ -84,9 +84,7 @@ async fn tasks_that_give_up_are_cut_short() {
     let settled: Vec<_> = batch.into_stream().collect().await;
     assert!(settled.iter().all(|task| task.cut_short));
     assert_eq!(settled[0].result, failed(settled[0].attempts));
-    // One of the later five makes a probe.
-    let unsent = settled.iter().filter(|task| task.result == UNAVAILABLE && task.attempts == 0);
-    assert_eq!(unsent.count(), 4);
+    assert!(settled[4..].iter().all(|task| task.result == UNAVAILABLE && task.attempts == 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -70,9 +70,7 @@ async fn once_a_patience_has_run_out_its_callers_fail_at_once_or_make_a_probe() 
     begin_outage(&lab.api);
     let call = || lab.call(&lab.api, 0, 2000, down_until(8000));
     assert_eq!(call().await, BUSY);
-    // The probes of a task that was refused before don't put off that of a newcomer.
-    assert_eq!((call().await, lab.now()), (BUSY, 2020));
-    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2020));
+    assert_eq!((call().await, lab.now()), (UNAVAILABLE, 2010));
     assert_eq!((lab.at(5000, call()).await, lab.now()), (BUSY, 5010));
     assert_eq!((call().await, lab.api.status().refused_for), (UNAVAILABLE, Some(ms(5010))));
     assert_eq!((lab.at(8000, call()).await, lab.api.status().refused_for), (Ok(()), None));

@@ -73,7 +73,7 @@ async fn impatient_callers_make_the_probe_that_one_leaves_unmade() {
     let lab = Lab::new(4);
     begin_outage(&lab.api);
     let call = || lab.call(&lab.api, 0, 500, down_until(1000));
-    assert_eq!([call().await, call().await], [BUSY, BUSY]);
+    assert_eq!([call().await, call().await], [BUSY, UNAVAILABLE]);
     let _stalled = polled_once(lab.work(&lab.api, 1, 0));
     let outcomes = join_all((10..20).map(|n| lab.at(n * 100, call()))).await;
     assert_eq!(outcomes.last(), Some(&Ok(())));

@@ -201,13 +201,13 @@ async fn a_short_outage_under_live_traffic_teaches_no_limit() {
 /// the others from showing the outage.
 #[tokio::test(start_paused = true)]
 async fn no_task_is_lost_to_a_quota_that_counts_refused_requests() {
-    for seed in 0..10 {
+    for (seed, (tasks, limit)) in (0..30).zip([(60, 16), (100, 4), (200, 64)].into_iter().cycle()) {
         let lab = Lab::on(seeded_throttle(16, seed));
         let attempt = |task| {
             let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
             if recent < 20 { lab.attempt(task, 50, Ok(())) } else { lab.attempt(task, 5, BUSY) }
         };
-        let batch = (0..60).map_task(attempt).try_all_bounded(16).retries(0);
+        let batch = (0..tasks).map_task(attempt).try_all_bounded(limit);
         let batch = batch.wait_out(Error::is_busy, ms(20_000)).through(&lab.api).timer(sleep);
         assert!(batch.await.is_ok(), "seed {seed}");
     }
@@ -222,4 +222,16 @@ async fn bad_requests_soon_stop_pausing_patient_callers_on_a_server_without_a_li
     let late = calls.0.iter().filter(|call| call.succeeded && call.span.start > 60_000);
     let longest = late.map(|call| call.span.end - call.span.start).max().unwrap();
     assert!(longest <= 500, "{longest} ms");
+}
+
+#[tokio::test(start_paused = true)]
+async fn outages_that_are_a_day_apart_are_no_quota() {
+    let lab = Lab::on(seeded_throttle(16, 0));
+    for day in [0, DAY] {
+        let call = |task| lab.call(&lab.api, task, 60_000, down_until(day + 20_000));
+        assert!(lab.at(day, join_all((0..8).map(call))).await.iter().all(Result::is_ok));
+    }
+    let began = lab.now();
+    join_all((0..200).map(|task| lab.work(&lab.api, task, 10))).await;
+    assert!(lab.now() - began < 1000, "{} ms", lab.now() - began);
 }

@@ -7,7 +7,7 @@ const FIRST_WINDOW: usize = 4;
 
 /// The fewest answers between a refusal and the next probe. On a server of fixed capacity,
 /// probes then add at most one request in 20.
-const PATIENCE: usize = 20;
+const ANSWERS_BEFORE_A_PROBE: usize = 20;
 
 /// The highest serials so far.
 #[derive(Clone, Copy, Default)]
@@ -67,9 +67,10 @@ impl Capacity {
         };
         self.window = others.min(self.window - 1).max(floor);
         self.proven = self.proven.min(self.window);
-        // So deep a fall may be an outage, and patience at a window of 1 would take 20 round trips.
+        // So deep a fall may be an outage, and the usual wait at a window of 1 would take 20 round trips.
         let collapsed = self.window < self.former / 2;
-        let answers_until_probe = if collapsed { self.window } else { self.window.max(PATIENCE) };
+        let answers_until_probe =
+            if collapsed { self.window } else { self.window.max(ANSWERS_BEFORE_A_PROBE) };
         self.round = Some(Round { last_serial, floor, answers_until_probe, probe_size: 1 });
     }
 }
@@ -118,11 +119,11 @@ mod tests {
 
     #[test]
     fn only_a_window_below_half_its_former_level_probes_early() {
-        for (others, patience) in [(8, PATIENCE), (7, 7)] {
+        for (others, answers) in [(8, ANSWERS_BEFORE_A_PROBE), (7, 7)] {
             let mut capacity = proven_at(16);
             capacity.refused(1, latest(16, 0), 15);
             capacity.refused(17, latest(17, 0), others);
-            assert_eq!((capacity.window, answers_until_probe(capacity)), (others, patience));
+            assert_eq!((capacity.window, answers_until_probe(capacity)), (others, answers));
         }
     }
 

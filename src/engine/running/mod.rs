@@ -106,19 +106,19 @@ impl<P: Chain> Running<P> {
         }
     }
 
-    /// Trying the set's first entry keeps tasks that arrive one by one from getting a group each.
+    /// Trying a few of the set's entries keeps tasks from being spread over ever more groups.
     #[inline]
     fn group_with_room(&mut self) -> &mut Group<P> {
         if self.current.as_ref().is_some_and(|group| group.is_full()) {
             self.put_back();
         }
-        let mut in_set = self.set.iter_mut().filter_map(|set| set.iter_mut().next()?.0.as_mut());
+        let mut in_set = self.set.iter_mut().flatten().take(8).filter_map(|entry| entry.0.as_mut());
         let found = self.current.is_none().then(|| in_set.find(|it| !it.is_full()));
         let new = || Group::new(self.has_timeouts, self.consumer_is_away.clone());
         found.flatten().unwrap_or_else(|| self.current.get_or_insert_with(new))
     }
 
-    /// Returns the current group to the set, which must then be polled before the batch rests.
+    /// Returns the current group to the set, which must then be polled before the batch returns `Pending`.
     pub(super) fn put_back(&mut self) {
         if let Some(group) = self.current.take().filter(|group| !group.is_empty()) {
             // The set wakes its task whenever it has polled all its entries. An idle one spares that.

@@ -35,7 +35,7 @@ fn only_different_tasks_make_an_outage() {
     for number in 1..=9 {
         same.started(number, ms(0));
         assert_eq!(breaker.refused(ms(0), &same, 0), 1);
-        same.refused(None, 0);
+        same.count_towards_outage();
     }
     for (number, opens) in [(10, false), (11, false), (12, true)] {
         breaker.refused(ms(0), &attempt(number, 0), 0);
@@ -94,7 +94,7 @@ fn on_a_contended_server_quick_probes_go_on_for_a_tenth_of_a_long_patience() {
 fn a_task_that_was_refused_does_not_put_off_the_probe_of_a_newcomer() {
     let (mut breaker, mut bad) = (open(0, false), attempt(2, 0));
     bad.refused(None, 0);
-    breaker.probe_started(ms(1000), &bad);
+    breaker.probe_started(ms(1000), &bad, NEVER);
     let next = |is_newcomer| breaker.next_probe(NEVER, NEVER, is_newcomer);
     assert_eq!((next(false), next(true)), (ms(1500), ms(500)));
 }

@@ -26,7 +26,7 @@ fn after_a_pause_in_vain_there_are_more_only_on_a_server_with_a_limit() {
     assert!(pauses.begin(ms(0), &mut bad, 0.125, false).is_none());
     assert!(pauses.begin(ms(0), &mut costly, 0.125, false).is_none());
     assert!(pauses.begin(ms(0), &mut costly, 0.125, true).is_some());
-    pauses.answered(&costly);
+    pauses.answered(costly.began(), &costly);
     assert!(pauses.begin(ms(0), &mut task(80_000), 0.125, false).is_some());
 }
 
@@ -37,8 +37,16 @@ fn a_tenth_of_each_half_of_a_patience_is_left_to_other_clients() {
     let ends = [28_000, 30_000, 33_000, 62_000].map(|start| end(&task, start, true));
     assert_eq!(ends, [None, Some(ms(32_001)), None, Some(ms(64_001))]);
     assert_eq!(end(&task, 30_000, false), None);
-    task.refused(None, 0);
+    (0..2).for_each(|_| task.refused(Some(0.0), 0));
     assert_eq!(end(&task, 30_000, true), None);
+}
+
+#[test]
+fn a_tenth_of_an_answers_time_is_left_to_other_clients() {
+    let (mut pauses, task) = (Pauses::new(0.0), task(64_000));
+    pauses.answered(ms(1000), &task);
+    assert_eq!(pauses.end_for(&task, ms(1000), true), Some(ms(1100)));
+    assert_eq!(pauses.end_for(&task, ms(1000), false), None);
 }
 
 #[test]
