@@ -4,6 +4,7 @@
 //! words, at that limit. The names of the streams' rows begin with "stream".
 
 mod support {
+    pub mod loopback;
     pub mod race;
     pub mod reactor;
     pub mod table;
@@ -17,9 +18,11 @@ use futures_settle::{IteratorExt, TaskError};
 use std::hint::black_box;
 use std::pin::pin;
 use std::time::Duration;
+use support::loopback::Loopback;
 use support::race::*;
 use support::reactor::*;
 use support::table::print_heading;
+use tokio::runtime::Runtime;
 
 const TASKS: usize = 100_000;
 /// The number of tasks in a batch, and its limit.
@@ -51,11 +54,12 @@ impl Kind {
 }
 
 fn main() {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let _timers = runtime.enter();
 
     print_heading("Batches", &format!("Tasks | Limit | ours | {PEERS} | Lead | Target"));
     print_rows(Table::Batches);
+    print_loopback_rows(&runtime);
 
     let leads = "Lead ordered | Lead unordered | Target";
     print_heading(
@@ -135,6 +139,43 @@ fn print_rows(table: Table) {
     let kind = &Kind::new("1 KiB futures, woken", in_order, None, None);
     let task = |id| large(move || woken(&kind.reactor, id, false));
     rows!(table, kind, task);
+}
+
+/// What the other rows' nanoseconds are worth beside the cheapest real request.
+fn print_loopback_rows(runtime: &Runtime) {
+    const NAME: &str = "round trips on loopback";
+    const COUNT: usize = 5000;
+    for limit in [16, 256].into_iter().filter(|&limit| is_wanted(NAME) && is_limit_wanted(limit)) {
+        let sockets = &Loopback::connect(runtime, limit);
+        let tasks = || (0..COUNT).map(|id| sockets.round_trip(id));
+        let tagged =
+            || stream::iter(tasks().enumerate()).map(|(id, it)| it.map(move |it| (id, it)));
+        let contenders: &mut [Contender<'_>] = &mut [
+            Box::new(|| drop(runtime.block_on(tasks().settle_bounded(limit)))),
+            Box::new(|| {
+                drop(runtime.block_on(stream::iter(tasks()).buffered(limit).collect::<Vec<_>>()))
+            }),
+            Box::new(|| {
+                drop(runtime.block_on(put_in_order(COUNT, tagged().buffer_unordered(limit))))
+            }),
+            Box::new(|| {
+                drop(
+                    runtime.block_on(
+                        stream::iter(tasks()).buffered_ordered(limit).collect::<Vec<_>>(),
+                    ),
+                )
+            }),
+            Box::new(|| {
+                drop(runtime.block_on(put_in_order(COUNT, tagged().buffered_unordered(limit))))
+            }),
+        ];
+        let times = race(COUNT, contenders);
+        println!(
+            "| {NAME} | {limit} | {} | {:.2}x | |",
+            cells(&times),
+            lead(times[0], &times[1..])
+        );
+    }
 }
 
 async fn large<F: Future<Output = Outcome>>(task: impl FnOnce() -> F) -> Outcome {
