@@ -40,6 +40,7 @@ pub(crate) enum Next {
     Nobody,
 }
 
+#[derive(Default)]
 pub struct Admission {
     queue: WaitQueue,
     /// A batch without keys has one, whose number is 0.
@@ -78,12 +79,6 @@ impl Admission {
             Some((RateLimiter::new((*rate)?, true)?, Some(cost)))
         };
         let mut admission = Box::new(Self {
-            queue: WaitQueue::default(),
-            keys: Slab::default(),
-            offers: BTreeSet::new(),
-            alarms: BTreeSet::new(),
-            running: 0,
-            starts: 0,
             rates: (pacing.rates.iter().filter_map(plain).map(|rate| (rate, None)))
                 .chain(pacing.weighted_rates.iter().enumerate().filter_map(weighted))
                 .collect(),
@@ -91,9 +86,7 @@ impl Admission {
             limit_per_key: pacing.limit_per_key,
             rates_per_key: pacing.rates_per_key.iter().filter_map(plain).collect(),
             patience,
-            stopwatch: Stopwatch::default(),
-            to_refill: Vec::new(),
-            idle_keys: Vec::new(),
+            ..Self::default()
         });
         if admission.limit_per_key.is_none() {
             admission.add_key();

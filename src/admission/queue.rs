@@ -41,6 +41,7 @@ struct Position {
 }
 
 /// What the limits know of a task.
+#[derive(Default)]
 pub(super) struct Ticket {
     /// How many were taken before it.
     pub(super) order: u64,
@@ -70,19 +71,9 @@ pub(super) struct WaitQueue {
 
 impl WaitQueue {
     pub(super) fn add(&mut self, needs: Needs, history: History) -> usize {
+        let ticket = Ticket { order: self.taken, needs, history, ..Ticket::default() };
+        let ticket = self.tickets.insert(Box::new(ticket));
         self.taken += 1;
-        let ticket = self.tickets.insert(Box::new(Ticket {
-            order: self.taken - 1,
-            needs,
-            position: None,
-            is_running: false,
-            has_a_slot: false,
-            first_start: 0,
-            history,
-            backs_off_until: None,
-            serial: 0,
-            met_overload: false,
-        }));
         self.join(ticket, Class::New);
         ticket
     }

@@ -1,9 +1,6 @@
 //! A task's attempts: each one starts and ends here, and the task then settles or goes on.
-//!
-//! A step gives the job's next outcome, or `Pending` if there is nothing more to do in the job now:
-//! it waits, or its task has settled or gone to the queue.
 
-use super::job::{Job, Outcome, OutcomeOf, Stage};
+use super::job::{Job, Outcome, Stage, Step};
 use super::running::Slot;
 use super::task::Task;
 use super::{Admitted, Tasks, trace};
@@ -43,7 +40,6 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         slot: &mut Slot<'_, P>,
         admitted: Admitted<P::Permit>,
         work: &mut Option<P::Task>,
-        waker: &Waker,
     ) {
         let job = &mut *slot.job;
         match (admitted, self.queue.get()) {
@@ -57,34 +53,25 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             (Admitted::Queued(..), None) => unreachable!("there is no queue"),
         }
         let polled = self.next_attempt(slot, work);
-        self.run(slot, polled, waker);
+        self.run(slot, polled);
     }
 
     /// Takes a job from outcome to outcome, until it has to wait or its task has left it.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
-    pub(super) fn run(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        mut polled: Poll<OutcomeOf<P>>,
-        waker: &Waker,
-    ) {
+    pub(super) fn run(&mut self, slot: &mut Slot<'_, P>, mut polled: Step<P>) {
         while let Poll::Ready(outcome) = polled {
             polled = match outcome {
-                Outcome::Returned(Ok(value)) => return self.succeeded(slot, value, waker),
-                Outcome::Returned(Err(error)) => self.failed(slot, error, true, waker),
-                Outcome::Interrupted(why) => self.interrupted(slot, why, waker),
-                Outcome::WaitEnded => self.wait_ended(slot, waker),
+                Outcome::Returned(Ok(value)) => return self.succeeded(slot, value),
+                Outcome::Returned(Err(error)) => self.failed(slot, error, true),
+                Outcome::Interrupted(why) => self.interrupted(slot, why),
+                Outcome::WaitEnded => self.wait_ended(slot),
             };
         }
     }
 
     /// Starts the task's next attempt, unless it is out of time or must wait for its throttle.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
-    fn next_attempt(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        work: &mut Option<P::Task>,
-    ) -> Poll<OutcomeOf<P>> {
+    fn next_attempt(&mut self, slot: &mut Slot<'_, P>, work: &mut Option<P::Task>) -> Step<P> {
         self.budget.spend();
         slot.job.stage = Stage::Throttle;
         if slot.job.task.is_out_of_time(slot.timer_waker) {
@@ -99,21 +86,17 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
 
     /// Calls the task's factory, and gives the attempt its first poll.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
-    fn start_attempt(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        work: &mut Option<P::Task>,
-    ) -> Poll<OutcomeOf<P>> {
+    fn start_attempt(&mut self, slot: &mut Slot<'_, P>, work: &mut Option<P::Task>) -> Step<P> {
         let polled = slot.job.start_attempt(work, slot.waker);
         self.budget.lose_freshness();
         if polled.is_pending() { self.start_timeouts(slot) } else { polled }
     }
 
     /// A backoff, a wait for the throttle, or one of admission's sleeps is over.
-    fn wait_ended(&mut self, slot: &mut Slot<'_, P>, waker: &Waker) -> Poll<OutcomeOf<P>> {
+    fn wait_ended(&mut self, slot: &mut Slot<'_, P>) -> Step<P> {
         self.budget.spend();
         // On a shutdown the job stays as it is, and settles with the others in input order.
-        let may_start = self.poll_shutdown(waker) == Shutdown::No;
+        let may_start = self.poll_shutdown(slot.batch_waker) == Shutdown::No;
         match (slot.job.stage, self.queue.get()) {
             (Stage::Sleep(end), Some(queue)) => queue.admission.sleep_ended(end),
             _ if !may_start => return Poll::Pending,
@@ -129,18 +112,13 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     /// A timeout, a panic, or the end of the task's patience at a throttle.
-    fn interrupted(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        why: Interrupted,
-        waker: &Waker,
-    ) -> Poll<OutcomeOf<P>> {
+    fn interrupted(&mut self, slot: &mut Slot<'_, P>, why: Interrupted) -> Step<P> {
         let job = &mut *slot.job;
         if why == Interrupted::TimedOut {
             trace::timed_out(&job.span, job.task.index, job.task.attempts);
         }
         if matches!(job.stage, Stage::Attempt) {
-            return self.failed(slot, self.error_for(why), false, waker);
+            return self.failed(slot, self.error_for(why), false);
         }
         job.vacate();
         self.settle_waiting(&mut job.task, why);
@@ -148,10 +126,10 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
-    fn succeeded(&mut self, slot: &mut Slot<'_, P>, value: P::Value, waker: &Waker) {
+    fn succeeded(&mut self, slot: &mut Slot<'_, P>, value: P::Value) {
         if let Err(panicked) = slot.job.drop_attempt() {
             drop(value);
-            return self.run_after_panic(slot, panicked, waker);
+            return self.run_after_panic(slot, panicked);
         }
         let job = &mut *slot.job;
         (job.stage, job.span) = (Stage::Vacant, trace::Span::none());
@@ -163,29 +141,23 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     }
 
     #[cold]
-    fn run_after_panic(&mut self, slot: &mut Slot<'_, P>, why: Interrupted, waker: &Waker) {
-        self.run(slot, Poll::Ready(Outcome::Interrupted(why)), waker);
+    fn run_after_panic(&mut self, slot: &mut Slot<'_, P>, why: Interrupted) {
+        self.run(slot, Poll::Ready(Outcome::Interrupted(why)));
     }
 
     /// Settles the task, or has it wait for its next attempt. `is_answer` says that the attempt
     /// returned the error itself.
-    fn failed(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        error: P::Error,
-        is_answer: bool,
-        waker: &Waker,
-    ) -> Poll<OutcomeOf<P>> {
+    fn failed(&mut self, slot: &mut Slot<'_, P>, error: P::Error, is_answer: bool) -> Step<P> {
         if let Err(panicked) = slot.job.drop_attempt() {
             drop(error);
             return Poll::Ready(Outcome::Interrupted(panicked));
         }
-        let Job { task, stage, span, .. } = &mut *slot.job;
+        let (Job { task, stage, span, .. }, batch_waker) = (&mut *slot.job, slot.batch_waker);
         let span = mem::replace(span, trace::Span::none());
         *stage = Stage::Vacant;
         let is_late = self.settings.task_timeout == Some(Duration::ZERO)
             || task.is_out_of_time(slot.timer_waker);
-        let (delay, refused) = match self.decide(task, &error, is_answer, is_late, waker) {
+        let (delay, refused) = match self.decide(task, &error, is_answer, is_late, batch_waker) {
             Decision::Retry(delay) => (delay, false),
             Decision::Resend(delay) => (delay, true),
             Decision::Settle { cut_short } => {
@@ -206,7 +178,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         task.last_error = may_be_result.then_some(error);
         task.start_deadline(self.settings.task_timeout, &mut self.timer, slot.timer_waker);
         // A server's delay binds every task, so it is the limiter that keeps it.
-        self.wait_to_retry(slot, if refused { Duration::ZERO } else { delay }, waker)
+        self.wait_to_retry(slot, if refused { Duration::ZERO } else { delay })
     }
 
     /// Reports the failure to whoever paces the task, and applies the retry options.
@@ -261,12 +233,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         task.report_to_throttle(ending).or(of_batch)
     }
 
-    fn wait_to_retry(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        delay: Duration,
-        waker: &Waker,
-    ) -> Poll<OutcomeOf<P>> {
+    fn wait_to_retry(&mut self, slot: &mut Slot<'_, P>, delay: Duration) -> Step<P> {
         let yields = delay.is_zero() && slot.job.task.attempts % ATTEMPTS_IN_A_ROW == 0;
         if yields {
             self.budget.yield_after_a_start();
@@ -278,7 +245,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             }
             None if delay.is_zero() && !yields && !self.budget.is_spent() => {
                 slot.job.stage = Stage::Backoff;
-                if self.poll_shutdown(waker) != Shutdown::No {
+                if self.poll_shutdown(slot.batch_waker) != Shutdown::No {
                     return Poll::Pending;
                 }
                 return self.next_attempt(slot, &mut None);

@@ -21,6 +21,7 @@ pub(super) const MOST_POLLS: usize = 128;
 /// A batch inside another's task may never be polled first. After this many tries it stops waiting.
 const TRIES_FOR_A_FRESH_POLL: u8 = 32;
 
+#[derive(Default)]
 pub(super) struct PollBudget {
     steps: usize,
     /// The batch is to yield, though it may first start tasks with the steps that are left.
@@ -40,17 +41,7 @@ pub(super) struct PollBudget {
 
 impl PollBudget {
     pub(super) fn new() -> Self {
-        Self {
-            steps: STEPS,
-            yields: false,
-            owes_a_start: false,
-            is_resumed: true,
-            is_fresh: false,
-            tries: 0,
-            wants_a_fresh_poll: false,
-            polls: 0,
-            thread_polls: 0,
-        }
+        Self { steps: STEPS, is_resumed: true, ..Self::default() }
     }
 
     /// Keep the guard for as long as jobs are polled.

@@ -36,6 +36,10 @@ pub(super) enum Outcome<V, E> {
 
 pub(super) type OutcomeOf<P> = Outcome<<P as Parts>::Value, <P as Parts>::Error>;
 
+/// A job's next outcome, or `Pending` if there is nothing more to do in it now: it waits, or its task
+/// has settled or gone to the queue.
+pub(super) type Step<P> = Poll<OutcomeOf<P>>;
+
 pub(super) struct Job<P: Parts> {
     pub(super) stage: Stage,
     attempt: Reusable<P::Attempt>,
@@ -77,7 +81,7 @@ impl<P: Parts> Job<P> {
 impl<P: Chain> Job<P> {
     /// Polls what the job waits for, after a wake.
     #[inline]
-    pub(super) fn poll(&mut self, waker: &Waker) -> Poll<OutcomeOf<P>> {
+    pub(super) fn poll(&mut self, waker: &Waker) -> Step<P> {
         self.was_woken = true;
         match self.stage {
             Stage::Attempt => self.poll_attempt(waker),
@@ -91,11 +95,7 @@ impl<P: Chain> Job<P> {
 
     /// Makes the next attempt, and polls it. A task that isn't stored comes in `work`.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
-    pub(super) fn start_attempt(
-        &mut self,
-        work: &mut Option<P::Task>,
-        waker: &Waker,
-    ) -> Poll<OutcomeOf<P>> {
+    pub(super) fn start_attempt(&mut self, work: &mut Option<P::Task>, waker: &Waker) -> Step<P> {
         let Self { task, attempt, .. } = self;
         (task.attempts, task.last_error) = (task.attempts.saturating_add(1), None);
         (self.stage, self.was_woken) = (Stage::Attempt, false);
@@ -108,7 +108,7 @@ impl<P: Chain> Job<P> {
     }
 
     #[inline]
-    pub(super) fn poll_attempt(&mut self, waker: &Waker) -> Poll<OutcomeOf<P>> {
+    pub(super) fn poll_attempt(&mut self, waker: &Waker) -> Step<P> {
         match Self::guard(&self.span, || self.attempt.poll(waker)) {
             Ok(polled) => polled.map(|output| Outcome::Returned(P::Output::to_result(output))),
             Err(panicked) => Poll::Ready(Outcome::Interrupted(panicked)),

@@ -158,14 +158,14 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
         self.running.for_each_event(waker, |slot, event| match event {
             _ if tasks.results.is_decided() => Handled::NotYet,
             Event::Finished(outcome) => {
-                tasks.run(slot, outcome.take().map_or(Poll::Pending, Poll::Ready), waker);
+                tasks.run(slot, outcome.take().map_or(Poll::Pending, Poll::Ready));
                 // The error that ends the batch may be among the outcomes still to come.
                 if !P::Output::ENDS_AT_AN_ERROR {
-                    tasks.refill(slot, waker);
+                    tasks.refill(slot);
                 }
                 Handled::Yes
             }
-            Event::TimerWoke(wake) => tasks.timer_woke(slot, wake, waker),
+            Event::TimerWoke(wake) => tasks.timer_woke(slot, wake),
         });
     }
 
@@ -175,8 +175,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
         while let Some(admitted) = self.tasks.admit(&mut work, waker) {
             let tasks = &mut self.tasks;
             self.running.push(waker, |slot| {
-                tasks.start(slot, admitted, &mut work, waker);
-                tasks.refill(slot, waker);
+                tasks.start(slot, admitted, &mut work);
+                tasks.refill(slot);
             });
             if tasks.queue.get().is_some_and(|queue| queue.admission.is_refill_overdue()) {
                 self.start_sleeps(waker);
@@ -234,11 +234,11 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Gives a job that has become vacant the next task. A paced batch doesn't, since an outcome that
     /// it has yet to see could change who is next.
     #[inline]
-    fn refill(&mut self, slot: &mut Slot<'_, P>, waker: &Waker) {
+    fn refill(&mut self, slot: &mut Slot<'_, P>) {
         while !P::Paced::ON && slot.job.is_vacant() {
             let mut work = None;
-            let Some(admitted) = self.admit(&mut work, waker) else { return };
-            self.start(slot, admitted, &mut work, waker);
+            let Some(admitted) = self.admit(&mut work, slot.batch_waker) else { return };
+            self.start(slot, admitted, &mut work);
         }
     }
 

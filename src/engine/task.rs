@@ -1,6 +1,6 @@
 //! What is kept of a task from when it is taken until it settles. It moves with the task.
 
-use super::job::{Outcome, OutcomeOf};
+use super::job::{Outcome, Step};
 use super::panics;
 use super::sleep::Sleep;
 use crate::chain::{Chain, Parts, Settings};
@@ -107,7 +107,7 @@ impl<P: Chain> Task<P> {
     }
 
     /// The wait ends when the attempt must start, which is at once without a throttle.
-    pub(super) fn poll_throttle(&mut self, waker: &Waker) -> Poll<OutcomeOf<P>> {
+    pub(super) fn poll_throttle(&mut self, waker: &Waker) -> Step<P> {
         #[cfg(feature = "std")]
         if let Some(Some(caller)) = self.throttle.get() {
             if core::task::ready!(caller.poll_permit(&mut Context::from_waker(waker))).is_err() {

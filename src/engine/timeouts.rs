@@ -1,6 +1,6 @@
 //! `attempt_timeout` and `task_timeout`.
 
-use super::job::{Job, Outcome, OutcomeOf, Stage};
+use super::job::{Job, Outcome, Stage, Step};
 use super::running::{Handled, Slot, TimerWake};
 use super::{Tasks, trace};
 use crate::chain::{Chain, ErrOf, OkOf};
@@ -11,7 +11,7 @@ use core::task::{Poll, Waker};
 impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// For a job that has to wait, so that an attempt that is ready at once never touches the timer.
     /// A timeout of zero has passed already.
-    pub(super) fn start_timeouts(&mut self, slot: &mut Slot<'_, P>) -> Poll<OutcomeOf<P>> {
+    pub(super) fn start_timeouts(&mut self, slot: &mut Slot<'_, P>) -> Step<P> {
         let Job { stage, timeout, task, .. } = &mut *slot.job;
         let Some(timeout) = timeout.get() else { return Poll::Pending };
         if let (Stage::Attempt, Some(length)) = (stage, self.settings.attempt_timeout) {
@@ -29,12 +29,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// | was woken while a stream's consumer was away | gets its `attempt_timeout` afresh |
     /// | was never woken, or this poll is [fresh](super::budget) | times out |
     /// | may only lack the executor's budget | is asked again in a fresh poll |
-    pub(super) fn timer_woke(
-        &mut self,
-        slot: &mut Slot<'_, P>,
-        wake: TimerWake,
-        waker: &Waker,
-    ) -> Handled {
+    pub(super) fn timer_woke(&mut self, slot: &mut Slot<'_, P>, wake: TimerWake) -> Handled {
         let (job, is_fresh) = (&mut *slot.job, self.budget.is_fresh());
         let Some(timeout) = job.timeout.get().filter(|_| !self.is_aborted()) else {
             return Handled::NothingToDo;
@@ -50,7 +45,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             }
             // The set left this wait alone, so that no attempt starts after the deadline.
             let polled = job.poll(slot.waker);
-            self.run(slot, polled, waker);
+            self.run(slot, polled);
             return Handled::Yes;
         }
         self.budget.count_polls(1);
@@ -72,7 +67,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
             }
         };
         self.budget.lose_freshness();
-        self.run(slot, polled, waker);
+        self.run(slot, polled);
         Handled::Yes
     }
 

@@ -18,7 +18,7 @@ const NO_EVIDENCE: f32 = 0.05;
 const STARVED: f32 = 0.0009;
 const SINGLED_OUT: f32 = 3e-10;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct History {
     patience: Duration,
     is_patient: bool,
@@ -47,21 +47,8 @@ impl History {
     /// `longest_wait` is the most that the task waits for any one attempt, or zero if it is never to
     /// wait for a pause.
     pub(crate) fn new(patience: Duration, longest_wait: Duration) -> Self {
-        Self {
-            patience,
-            is_patient: patience.min(longest_wait) >= PATIENT,
-            attempt: 0,
-            began: Duration::ZERO,
-            refusals: 0,
-            last_refused: 0,
-            last_counted: 0,
-            answers_seen: 0,
-            was_passed: false,
-            chance: 1.0,
-            chance_amid_answers: 1.0,
-            waited: Duration::ZERO,
-            is_last_attempt: false,
-        }
+        let is_patient = patience.min(longest_wait) >= PATIENT;
+        Self { patience, is_patient, chance: 1.0, chance_amid_answers: 1.0, ..Self::default() }
     }
 
     /// The task was answered, so its refusals so far no longer count.

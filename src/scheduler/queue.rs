@@ -26,6 +26,7 @@ pub(super) struct Waiter {
     pub(super) waker: Waker,
 }
 
+#[derive(Default)]
 pub(super) struct Queue {
     pub(super) limit: usize,
     /// How many have been given their slots, whether or not they know it yet.
@@ -36,7 +37,7 @@ pub(super) struct Queue {
 
 impl Queue {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, running: 0, slots_used: 0, waiting: BTreeMap::new() }
+        Self { limit, ..Self::default() }
     }
 
     fn free_slots(&self) -> usize {

@@ -18,6 +18,7 @@ use loom::sync::{Mutex, MutexGuard, atomic::AtomicU64 as Counter};
 #[cfg(not(test))]
 use std::sync::{Mutex, MutexGuard};
 
+#[derive(Default)]
 pub(super) struct State {
     /// A job that is taken out by anyone but itself has been given its slots, or cancelled.
     pub(super) queue: Queue,
@@ -47,13 +48,7 @@ pub(super) struct Shared {
 
 impl Shared {
     pub(super) fn new(limit: usize) -> Self {
-        let state = State {
-            queue: Queue::new(limit),
-            paused: false,
-            idle_watchers: BTreeMap::new(),
-            next_watcher: 0,
-            departures: 0,
-        };
+        let state = State { queue: Queue::new(limit), ..State::default() };
         Self { state: Mutex::new(state), arrivals: Counter::new(0) }
     }
 

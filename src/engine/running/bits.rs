@@ -23,6 +23,7 @@ mod word {
             self.0.load(Acquire) != 0
         }
 
+        #[inline]
         pub(crate) fn take(&self) -> usize {
             if self.any() { self.0.swap(0, AcqRel) } else { 0 }
         }

@@ -71,7 +71,7 @@ impl<P: Chain> Direct<P> {
         }
         let wake = TimerWake { is_certain: false, waited_for_consumer: self.consumer_was_away };
         for job in self.jobs().filter(|job| !job.is_vacant()) {
-            let slot = &mut Slot { job, waker, timer_waker: waker };
+            let slot = &mut Slot { job, waker, timer_waker: waker, batch_waker: waker };
             let mut handled = Handled::NothingToDo;
             if has_timeouts {
                 handled = handle(slot, Event::TimerWoke(wake));

@@ -11,7 +11,7 @@ use crate::sync::Arc;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::sync::atomic::AtomicBool;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, Waker};
 
 pub(super) struct Group<P: Parts> {
     /// It grows as more are needed at once.
@@ -66,13 +66,13 @@ impl<P: Chain> Group<P> {
 
     /// The group must not be full.
     #[inline]
-    pub(super) fn push(&mut self, fill: impl FnOnce(&mut Slot<'_, P>)) {
+    pub(super) fn push(&mut self, waker: &Waker, fill: impl FnOnce(&mut Slot<'_, P>)) {
         let number = self.occupied.trailing_ones() as usize;
         if number == self.members.len() {
             self.grow();
         }
         let Member { job, wakers, .. } = &mut self.members[number];
-        let slot = &mut wakers.slot(job);
+        let slot = &mut wakers.slot(job, waker);
         fill(slot);
         self.occupied |= usize::from(!slot.job.is_vacant()) << number;
     }
@@ -91,10 +91,11 @@ impl<P: Chain> Group<P> {
                 return Poll::Pending;
             }
         }
-        let woken = self.wakes.take();
-        self.woken = (self.woken | woken.jobs) & self.occupied;
-        self.timer_woke = (self.timer_woke | woken.timers) & self.occupied;
-        self.waited_for_consumer |= woken.timers_while_away & self.woken;
+        // A job's wake comes before its timer's, so it is taken last in order not to be missed.
+        let (timers, while_away) = (self.wakes.timers.take(), self.wakes.timers_while_away.take());
+        self.woken = (self.woken | self.wakes.jobs.take()) & self.occupied;
+        self.timer_woke = (self.timer_woke | timers) & self.occupied;
+        self.waited_for_consumer |= while_away & self.woken;
         let (mut polls, thread_polls) = (0, nesting::polls());
         while self.woken != 0 {
             let number =
@@ -125,6 +126,7 @@ impl<P: Chain> Group<P> {
     #[inline]
     pub(super) fn for_each_event(
         &mut self,
+        waker: &Waker,
         handle: &mut impl FnMut(&mut Slot<'_, P>, Event<'_, P>) -> Handled,
     ) -> bool {
         while self.finished | self.timer_woke != 0 {
@@ -132,7 +134,7 @@ impl<P: Chain> Group<P> {
                 if self.finished != 0 { self.finished } else { self.timer_woke }.trailing_zeros();
             let (member, bit) = (&mut self.members[number as usize], 1 << number);
             let waited_for_consumer = self.waited_for_consumer & bit != 0;
-            let slot = &mut member.wakers.slot(&mut member.job);
+            let slot = &mut member.wakers.slot(&mut member.job, waker);
             let event = match self.finished {
                 0 => Event::TimerWoke(TimerWake { is_certain: true, waited_for_consumer }),
                 _ => Event::Finished(&mut member.outcome),

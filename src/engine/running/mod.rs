@@ -29,6 +29,8 @@ pub(super) struct Slot<'a, P: Parts> {
     pub(super) waker: &'a Waker,
     /// For its timeouts.
     pub(super) timer_waker: &'a Waker,
+    /// The executor's, for the input and the signals.
+    pub(super) batch_waker: &'a Waker,
 }
 
 impl<P: Chain> Slot<'_, P> {
@@ -101,8 +103,8 @@ impl<P: Chain> Running<P> {
     #[inline]
     pub(super) fn push(&mut self, waker: &Waker, fill: impl FnOnce(&mut Slot<'_, P>)) {
         match self.direct.vacant_job() {
-            Some(job) => fill(&mut Slot { job, waker, timer_waker: waker }),
-            None => self.group_with_room().push(fill),
+            Some(job) => fill(&mut Slot { job, waker, timer_waker: waker, batch_waker: waker }),
+            None => self.group_with_room().push(waker, fill),
         }
     }
 
@@ -145,7 +147,7 @@ impl<P: Chain> Running<P> {
         waker: &Waker,
         mut handle: impl FnMut(&mut Slot<'_, P>, Event<'_, P>) -> Handled,
     ) {
-        if self.current.as_mut().is_none_or(|group| group.for_each_event(&mut handle)) {
+        if self.current.as_mut().is_none_or(|group| group.for_each_event(waker, &mut handle)) {
             self.direct.for_each_event(waker, self.has_timeouts, &mut handle);
         }
     }

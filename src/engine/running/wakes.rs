@@ -11,18 +11,11 @@ use futures::task::AtomicWaker;
 
 #[derive(Default)]
 pub(super) struct Wakes {
-    jobs: Bits,
-    timers: Bits,
-    timers_while_away: Bits,
+    pub(super) jobs: Bits,
+    pub(super) timers: Bits,
+    pub(super) timers_while_away: Bits,
     consumer_is_away: Option<Arc<AtomicBool>>,
     entry: AtomicWaker,
-}
-
-/// The bits that were set.
-pub(super) struct Woken {
-    pub(super) jobs: usize,
-    pub(super) timers: usize,
-    pub(super) timers_while_away: usize,
 }
 
 impl Wakes {
@@ -37,12 +30,6 @@ impl Wakes {
     /// Any wake that a later `any` misses reaches `waker`.
     pub(super) fn register(&self, waker: &Waker) {
         self.entry.register(waker);
-    }
-
-    #[inline]
-    pub(super) fn take(&self) -> Woken {
-        let (timers, timers_while_away) = (self.timers.take(), self.timers_while_away.take());
-        Woken { jobs: self.jobs.take(), timers, timers_while_away }
     }
 }
 
@@ -59,8 +46,13 @@ impl Wakers {
         Self { job: waker(false), timer: has_timeouts.then(|| waker(true)) }
     }
 
-    pub(super) fn slot<'a, P: Parts>(&'a self, job: &'a mut Job<P>) -> Slot<'a, P> {
-        Slot { job, waker: &self.job, timer_waker: self.timer.as_ref().unwrap_or(&self.job) }
+    pub(super) fn slot<'a, P: Parts>(
+        &'a self,
+        job: &'a mut Job<P>,
+        batch: &'a Waker,
+    ) -> Slot<'a, P> {
+        let timer_waker = self.timer.as_ref().unwrap_or(&self.job);
+        Slot { job, waker: &self.job, timer_waker, batch_waker: batch }
     }
 }
 
