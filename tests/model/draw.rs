@@ -114,9 +114,9 @@ fn any_task() -> impl Strategy<Value = Task> {
 fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let (limit, scale) = match size {
         Size::Few => (prop_oneof![9 => 0..6_usize, 1 => Just(usize::MAX)].boxed(), 1_usize),
-        // Around the sizes at which an engine may group its slots.
+        // A limit of 1 needs no set, and a group in the set has up to 64 jobs.
         Size::Hundreds => {
-            (select(&[3, 20, 63, 64, 65, 100, 128, 129, 200, usize::MAX]).boxed(), 40)
+            (select(&[1, 3, 20, 63, 64, 65, 100, 128, 129, 200, usize::MAX]).boxed(), 40)
         }
     };
     let retries = prop_oneof![9 => 0..4_u32, 1 => Just(35)];
@@ -127,7 +127,8 @@ fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let signal = || weighted(0.25, steps(0..29).prop_map(|time| time.saturating_sub(4 * STEP)));
     let signals = (signal(), signal());
     let failures = (weighted(0.25, 0..4 * scale), weighted(0.15, 0..5_usize));
-    let patience = select(&[0, 3, 10, 40, 300]).prop_map(|steps| steps * STEP);
+    // From 10 s on, a task has a pause before its last attempt.
+    let patience = select(&[0, 3, 10, 40, 300, 1000]).prop_map(|steps| steps * STEP);
     let retries = (retries, weighted(0.8, patience));
     (limit, 0..8 * scale, retries, backoff, budget, timeouts, signals, failures).prop_map(
         |(limit, window, retries, backoff, budget, timeouts, signals, failures)| {

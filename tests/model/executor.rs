@@ -14,6 +14,8 @@ use std::task::{Context, Wake, Waker};
 const MOST_POLLS: usize = 200_000;
 
 pub fn run(case: &Case) -> Trace {
+    // A limiter draws its jitter from this, and a case must repeat if it is to be shrunk.
+    fastrand::seed(case.callers[0].treatment.spurious_wakes);
     let commons = Commons::new(case);
     let world = |(caller, plan)| World::new(plan, caller, &commons);
     let worlds: Vec<_> = case.callers.iter().enumerate().map(world).collect();

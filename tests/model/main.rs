@@ -15,6 +15,7 @@ mod referee;
 mod reference;
 mod trace;
 mod user;
+mod wakes;
 mod world;
 
 use draw::Size;
@@ -44,49 +45,62 @@ const PACED: [Chain; 6] = [
 const WAITING_OUT: [Chain; 2] = [Chain::WaitsOut, Chain::EverythingWaitsOut];
 const THROTTLED: [Chain; 3] = [Chain::Through, Chain::ThroughWaitsOut, Chain::ThroughBy];
 
+/// Each way to hold jobs, and a consumer that is slow with several groups of them.
+const AT_SCALE: [Sight; 3] =
+    [Sight::LimitOfOne, Sight::SeveralGroups, Sight::SeveralGroupsAwaitConsumer];
+const SLOW_CONSUMER: [Sight; 2] = [Sight::TimeoutAfresh, Sight::TimesOutUnwoken];
+
 #[test]
 fn a_few_tasks() {
-    let compared = run_plans(&UNPACED, Size::Few, 4000).compared;
-    assert!(compared >= 0.3, "only {compared} of the plans were compared to their end");
+    let findings = run_plans(&UNPACED, Size::Few, 4000);
+    findings.assert_compared(0.3);
+    findings.assert_saw(&[Sight::LimitOfOne]);
+    findings.assert_saw(&SLOW_CONSUMER);
 }
 
 #[test]
 fn hundreds_of_tasks() {
-    let compared = run_plans(&UNPACED, Size::Hundreds, 200).compared;
-    assert!(compared >= 0.2, "only {compared} of the plans were compared to their end");
+    let findings = run_plans(&UNPACED, Size::Hundreds, 200);
+    findings.assert_compared(0.2);
+    findings.assert_saw(&AT_SCALE);
+    findings.assert_saw(&SLOW_CONSUMER);
 }
 
 #[test]
 fn a_few_paced_tasks() {
-    run_plans(&PACED, Size::Few, 5000);
+    let findings = run_plans(&PACED, Size::Few, 5000);
+    findings.assert_saw(&[Sight::LimitOfOne]);
+    findings.assert_saw(&SLOW_CONSUMER);
 }
 
 #[test]
 fn hundreds_of_paced_tasks() {
-    run_plans(&PACED, Size::Hundreds, 100);
+    run_plans(&PACED, Size::Hundreds, 100).assert_saw(&[Sight::LimitOfOne, Sight::SeveralGroups]);
 }
 
 #[test]
 fn a_few_refused_tasks() {
-    let sights = run_plans(&WAITING_OUT, Size::Few, 1000).sights;
-    let expected = [
-        Sight::RefusedTaskLendsItsPlace,
+    run_plans(&WAITING_OUT, Size::Few, 1000).assert_saw(&[
+        Sight::LimitOfOne,
+        Sight::RefusedTaskFreesItsPlace,
         Sight::NewTaskPassesRefusedOne,
         Sight::SettlesWithRefusal,
-    ];
-    assert_eq!(sights, expected.into());
+    ]);
 }
 
 #[test]
 fn hundreds_of_refused_tasks() {
-    run_plans(&WAITING_OUT, Size::Hundreds, 20);
+    run_plans(&WAITING_OUT, Size::Hundreds, 20).assert_saw(&[Sight::SeveralGroups]);
 }
 
 #[test]
 fn a_few_throttled_tasks() {
-    let sights = run_plans(&THROTTLED, Size::Few, 1500).sights;
-    let expected = [Sight::SettlesWithRefusal, Sight::Unavailable, Sight::TimesOutInLine];
-    assert_eq!(sights, expected.into());
+    run_plans(&THROTTLED, Size::Few, 1500).assert_saw(&[
+        Sight::LimitOfOne,
+        Sight::SettlesWithRefusal,
+        Sight::Unavailable,
+        Sight::TimesOutInLine,
+    ]);
 }
 
 #[test]
@@ -99,6 +113,20 @@ struct Findings {
     /// The share of the plans that the reference could follow to their end.
     compared: f64,
     sights: BTreeSet<Sight>,
+}
+
+impl Findings {
+    #[track_caller]
+    fn assert_compared(&self, least: f64) {
+        let compared = self.compared;
+        assert!(compared >= least, "only {compared} of the plans were compared to their end");
+    }
+
+    #[track_caller]
+    fn assert_saw(&self, expected: &[Sight]) {
+        let missing = Vec::from_iter(expected.iter().filter(|it| !self.sights.contains(it)));
+        assert!(missing.is_empty(), "no plan led to {missing:?}");
+    }
 }
 
 fn run_plans(chains: &[Chain], size: Size, cases: u32) -> Findings {

@@ -11,6 +11,8 @@ pub enum Event {
     Taken(usize),
     InputEnded,
     Started(usize),
+    /// The attempt is polled after a wake.
+    Polled(usize),
     /// The attempt gave its result, or panicked.
     Ended(usize),
     /// The attempt was dropped before that.
@@ -36,6 +38,11 @@ pub enum Event {
     /// Follows the callers' rests, with the status of each throttle if they are watched.
     AllRest(Option<Vec<ThrottleStatus>>),
     Given(Given),
+    /// The consumer has left the stream alone until now. These attempts have a wake and no poll.
+    ConsumerIsBack {
+        left_at: u64,
+        woken: Vec<usize>,
+    },
     /// `try_all_bounded` or `single` gave this error.
     Failed(Error),
     Finished {

@@ -95,7 +95,11 @@ where
 
 /// What the consumer of a stream does between two results.
 pub async fn be_busy(world: &World<'_>, span: u64, consumer: Consumer) {
+    let left_at = world.clock.now();
     world.consumer.set(consumer);
     world.clock.after(span, Kind::Arrival).await;
     world.consumer.set(Consumer::Awaits);
+    if matches!(consumer, Consumer::Away) && span > 0 {
+        world.log(Event::ConsumerIsBack { left_at, woken: world.woken() });
+    }
 }

@@ -5,6 +5,7 @@ use crate::clock::{Clock, Kind, Timer};
 use crate::commons::Commons;
 use crate::plan::{Chain, Error, Fate, MILLISECOND, Outcome, Plan, Sleeps};
 use crate::trace::{Event, Permit};
+use crate::wakes::Wakes;
 use futures::Stream;
 use futures::future::{FutureExt, LocalBoxFuture};
 use futures::task::AtomicWaker;
@@ -15,6 +16,7 @@ use std::future::{pending, poll_fn};
 use std::panic::resume_unwind;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -27,6 +29,8 @@ pub struct World<'a> {
     /// The tasks whose throttle has been worked out.
     routed: RefCell<BTreeSet<usize>>,
     attempts: RefCell<Vec<u32>>,
+    /// Of each task's latest attempt.
+    wakes: RefCell<Vec<Arc<Wakes>>>,
     lateness: RefCell<fastrand::Rng>,
     /// For each limiter, the permits that are out, and who waits for one.
     limiters: [(Cell<usize>, AtomicWaker); 2],
@@ -59,6 +63,7 @@ impl<'a> World<'a> {
             caller,
             routed: RefCell::default(),
             attempts: RefCell::new(vec![0; plan.tasks.len()]),
+            wakes: RefCell::new(vec![Arc::default(); plan.tasks.len()]),
             lateness: RefCell::new(fastrand::Rng::with_seed(0)),
             limiters: Default::default(),
             items: Rc::new(()),
@@ -127,7 +132,7 @@ impl<'a> World<'a> {
         let timer = self.clock.after(duration, Kind::Attempt);
         let first_step = if self.plan.treatment.has_two_steps { duration / 2 } else { 0 };
         let first_step = self.clock.after(first_step, Kind::Attempt);
-        Box::pin(async move {
+        let attempt = Box::pin(async move {
             let _owned = item;
             first_step.await;
             timer.await;
@@ -140,7 +145,29 @@ impl<'a> World<'a> {
                 self.log(Event::Settled { task, attempts: attempt });
             }
             self.plan.outcome(task, attempt)
-        })
+        });
+        self.note_wakes(task, attempt)
+    }
+
+    fn note_wakes(
+        &'a self,
+        task: usize,
+        mut attempt: LocalBoxFuture<'a, Outcome>,
+    ) -> LocalBoxFuture<'a, Outcome> {
+        let wakes = Arc::<Wakes>::default();
+        self.wakes.borrow_mut()[task] = wakes.clone();
+        Box::pin(poll_fn(move |cx| {
+            if wakes.is_woken() {
+                self.log(Event::Polled(task));
+            }
+            attempt.poll_unpin(&mut Context::from_waker(&wakes.begin_poll(cx.waker())))
+        }))
+    }
+
+    /// The tasks whose latest attempt was woken after its last poll.
+    pub fn woken(&self) -> Vec<usize> {
+        let wakes = self.wakes.borrow();
+        (0..wakes.len()).filter(|&task| wakes[task].is_woken()).collect()
     }
 
     pub fn sleep(&'a self, duration: Duration) -> LocalBoxFuture<'a, ()> {

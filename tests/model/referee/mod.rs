@@ -3,17 +3,21 @@
 
 mod meter;
 mod pacing;
+mod refusals;
 mod results;
 mod server;
 mod throttles;
+mod timeouts;
 
 use crate::plan::{Case, Error, Outcome, Plan, Shape, Sleeps};
 use crate::trace::{Event, Trace};
 use meter::Meter;
+use refusals::Refusals;
 use server::{Server, Servers};
 use std::cell::RefMut;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use timeouts::Timeout;
 
 /// What a rule says when it is broken.
 type Verdict = Result<(), String>;
@@ -28,15 +32,25 @@ macro_rules! require {
 }
 use require;
 
-/// What the rules allow and never demand. Each must turn up in some run.
+/// What must turn up in some run, or the plans would leave a rule untried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sight {
-    RefusedTaskLendsItsPlace,
+    /// A second attempt started at a limit of 1.
+    LimitOfOne,
+    /// More attempts ran at once than fit in a group.
+    SeveralGroups,
+    SeveralGroupsAwaitConsumer,
+    TimeoutAfresh,
+    /// A timeout passed while the consumer was away, and its attempt had no wake.
+    TimesOutUnwoken,
+    RefusedTaskFreesItsPlace,
     NewTaskPassesRefusedOne,
     SettlesWithRefusal,
     Unavailable,
     TimesOutInLine,
 }
+
+const JOBS_IN_A_GROUP: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 enum Phase {
@@ -69,7 +83,11 @@ struct Task {
     phase: Phase,
     attempts: u32,
     retries: u32,
-    refusals: u32,
+    refusals: Refusals,
+    /// Of its latest attempt.
+    timeout: Timeout,
+    /// How many refusals its server had given when that attempt started.
+    refusals_before: u64,
     taken_at: u64,
     /// When it is first known to have started, or to have asked a throttle for a turn.
     first_ask: Option<u64>,
@@ -90,6 +108,7 @@ struct Limiter {
 
 struct Referee<'a> {
     plan: &'a Plan,
+    caller: usize,
     now: u64,
     tasks: Vec<Task>,
     /// The tasks in the order in which they are to be taken, and when the input has each.
@@ -112,8 +131,6 @@ struct Referee<'a> {
     is_over: bool,
     /// Its last event was a rest.
     rests: bool,
-    /// An attempt has ended, so `wait_out` has begun to choose a pace.
-    has_outcome: bool,
     servers: &'a Servers,
     sights: BTreeSet<Sight>,
     rates: Vec<Meter>,
@@ -125,7 +142,8 @@ struct Referee<'a> {
 
 pub fn check(case: &Case, trace: &Trace) -> BTreeSet<Sight> {
     let servers = Servers::new(&case.hosts);
-    let mut referees: Vec<_> = case.callers.iter().map(|it| Referee::new(it, &servers)).collect();
+    let referee = |(caller, plan)| Referee::new(plan, caller, &servers);
+    let mut referees: Vec<_> = case.callers.iter().enumerate().map(referee).collect();
     for (index, (time, caller, event)) in trace.iter().enumerate() {
         referees.iter_mut().for_each(|referee| referee.now = *time);
         let verdict = match event {
@@ -143,7 +161,7 @@ pub fn check(case: &Case, trace: &Trace) -> BTreeSet<Sight> {
 }
 
 impl<'a> Referee<'a> {
-    fn new(plan: &'a Plan, servers: &'a Servers) -> Self {
+    fn new(plan: &'a Plan, caller: usize, servers: &'a Servers) -> Self {
         let mut queue: Vec<_> = plan.arrivals().enumerate().collect();
         if plan.shape == Shape::Priority {
             queue.sort_by_key(|&(task, _)| Reverse(plan.tasks[task].priority));
@@ -151,6 +169,7 @@ impl<'a> Referee<'a> {
         let rates = plan.pacing.rates.iter().flatten().map(|&rate| Meter::of_starts(rate));
         let mut referee = Self {
             plan,
+            caller,
             now: 0,
             tasks: vec![Task::default(); queue.len()],
             queue,
@@ -168,7 +187,6 @@ impl<'a> Referee<'a> {
             cancelled: false,
             is_over: false,
             rests: false,
-            has_outcome: false,
             servers,
             sights: BTreeSet::new(),
             rates: rates.chain(plan.pacing.weighted_rate.map(Meter::of_costs)).collect(),
@@ -202,6 +220,8 @@ impl<'a> Referee<'a> {
                 self.input_ended = true;
             }
             Event::Started(task) => self.start(task)?,
+            Event::Polled(task) => self.attempt_is_polled(task),
+            Event::ConsumerIsBack { left_at, ref woken } => self.consumer_is_back(left_at, woken),
             Event::Ended(task) => self.end(task),
             Event::Interrupted(task) => self.interrupt(task)?,
             Event::Retrying { task, attempt, delay, refused } => {

@@ -3,12 +3,9 @@
 //! A timer may be late, and one that is due now may not have fired. So most questions come in two
 //! forms: whether the batch *may* let a task start, and whether it *must*.
 
-use super::{Meter, Phase, Referee, Sight, Verdict, require};
+use super::{JOBS_IN_A_GROUP, Meter, Phase, Referee, Sight, Timeout, Verdict, require};
 use crate::plan::Shape;
 use crate::trace::Permit;
-
-/// So many attempts start under `wait_out` before it knows anything of the server.
-const FIRST_WIDTH: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Duty {
@@ -33,6 +30,7 @@ impl Referee<'_> {
     pub(super) fn start(&mut self, task: usize) -> Verdict {
         self.check_limits(task)?;
         self.check_order(task)?;
+        self.check_own_delay(task)?;
         self.server(task).start(self.now)?;
         self.note_who_is_passed(task);
         let (now, planned) = (self.now, &self.plan.tasks[task]);
@@ -41,12 +39,23 @@ impl Referee<'_> {
             self.key_rates.entry(planned.key).or_insert(Meter::of_starts(rate)).charge(now, 1);
         }
         self.running += 1;
+        self.note_the_load();
         self.set_place_under_key(task, true);
+        let refusals_before = self.server(task).refusals;
         let task = &mut self.tasks[task];
+        (task.timeout, task.refusals_before) = (Timeout::counting_from(now), refusals_before);
         (task.phase, task.gives_way) = (Phase::Running { since: now }, false);
         task.attempts += 1;
         task.first_ask.get_or_insert(now);
         Ok(())
+    }
+
+    fn note_the_load(&mut self) {
+        if self.running > JOBS_IN_A_GROUP {
+            self.sights.insert(Sight::SeveralGroups);
+        } else if self.plan.limit() == 1 && self.settled > 0 {
+            self.sights.insert(Sight::LimitOfOne);
+        }
     }
 
     pub(super) fn set_place_under_key(&mut self, task: usize, has_place: bool) {
@@ -67,7 +76,7 @@ impl Referee<'_> {
         let begun = self.begun_by_key[usize::from(key)];
         if refused > 0 {
             self.sights.insert(match self.plan.pacing.per_key {
-                Some(most) if begun + refused >= most => Sight::RefusedTaskLendsItsPlace,
+                Some(most) if begun + refused >= most => Sight::RefusedTaskFreesItsPlace,
                 _ => Sight::NewTaskPassesRefusedOne,
             });
         }
@@ -111,8 +120,9 @@ impl Referee<'_> {
             let early = self.waiting().find(|&task| self.is_new(task));
             require!(early.is_none(), "task {early:?} was taken before it could start");
         }
-        let may_be_held = self.plan.chain.is_adaptive() || self.may_be_held();
-        if self.must_halt() || !self.has_slot() || may_be_held {
+        // With keys, a refusal holds back only the tasks of its key.
+        let all_may_be_held = self.plan.pacing.per_key.is_none() && self.servers.get(0).refusals > 0;
+        if self.must_halt() || !self.has_slot() || self.plan.chain.is_adaptive() || all_may_be_held {
             return Ok(());
         }
         let mut one_gives_way = false;
@@ -176,10 +186,10 @@ impl Referee<'_> {
         self.limiters.iter().any(|limiter| limiter.is_asked)
     }
 
-    /// Whether a throttle or the pace of `wait_out` could be why a task doesn't start.
-    fn may_be_held(&self) -> bool {
-        let is_wary = self.has_outcome || self.running >= FIRST_WIDTH;
-        self.plan.chain.is_throttled() || self.plan.options.patience.is_some() && is_wary
+    /// Whether a throttle or `wait_out` could be why the task doesn't start. The latter holds nothing
+    /// back until the first refusal.
+    fn may_be_held(&self, task: usize) -> bool {
+        self.plan.chain.is_throttled() || self.server(task).refusals > 0
     }
 
     /// In the order in which they are to start.
@@ -209,7 +219,7 @@ impl Referee<'_> {
 
     /// Whether it lacks nothing of its own, and so at most what the whole batch shares.
     fn is_ready(&self, task: usize, duty: Duty) -> bool {
-        (duty == Duty::May || !self.may_be_held())
+        (duty == Duty::May || !self.may_be_held(task))
             && self.backoff_allows(task, duty)
             && self.key_allows(task, duty)
     }

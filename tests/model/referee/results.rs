@@ -7,9 +7,6 @@ use crate::trace::Given;
 /// After every so many attempts, a retry without delay lets one new task go first.
 const ATTEMPTS_IN_A_ROW: u32 = 16;
 
-/// The fewest that count as the "about ten" refusals after which a task may settle.
-const MANY_REFUSALS: u32 = 8;
-
 impl Referee<'_> {
     pub(super) fn end(&mut self, task: usize) {
         self.running -= 1;
@@ -24,11 +21,14 @@ impl Referee<'_> {
         if self.is_over || self.cancelled {
             return Ok(());
         }
-        let is_late = self.is_due(self.plan.options.timeout.map(|timeout| since + timeout));
+        let is_late = self.attempt_may_time_out(task);
         require!(is_late || self.may_be_out_of_time(task), "an attempt was dropped early");
         let (duration, _) = self.plan.attempt(task, self.tasks[task].attempts);
         require!(since + duration > self.now, "an attempt timed out though its result was there");
         self.tasks[task].is_out_of_time = !is_late;
+        if self.tasks[task].timeout.passed_unwoken && !self.may_be_out_of_time(task) {
+            self.sights.insert(Sight::TimesOutUnwoken);
+        }
         self.conclude(task, Err(Error::TimedOut));
         Ok(())
     }
@@ -38,14 +38,13 @@ impl Referee<'_> {
         let is_throttled = self.plan.chain.is_throttled();
         match (&outcome, self.plan.options.patience) {
             (Err(error), Some(patience)) if error.is_refusal() => {
-                self.server(task).refused(self.now, error.retry_after().unwrap_or(0), patience);
-                self.tasks[task].refusals += 1;
+                self.refused(task, error.retry_after().unwrap_or(0), patience);
                 self.set_place_under_key(task, is_throttled);
             }
-            (Err(Error::TimedOut | Error::Panicked), _) | (Err(_), None) if is_throttled => {}
-            _ => self.server(task).answered(self.now),
+            (Err(Error::TimedOut | Error::Panicked), _) | (Err(_), None) => {}
+            _ => self.answered(task),
         }
-        (self.tasks[task].phase, self.has_outcome) = (Phase::Ended(outcome), true);
+        self.tasks[task].phase = Phase::Ended(outcome);
     }
 
     /// Whether only the batch could deny it a retry.
@@ -83,21 +82,6 @@ impl Referee<'_> {
         Ok(())
     }
 
-    /// Whether its patience with its throttle may have run out.
-    fn may_give_up(&self, task: usize) -> bool {
-        let is_outlasted = |patience| self.server(task).outlasts(patience, self.now);
-        self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(is_outlasted)
-    }
-
-    /// Whether `error` is a refusal that may be the task's result, and not cut it short.
-    fn may_be_final_refusal(&self, task: usize, error: &Error) -> bool {
-        let has_run_out = |patience| self.server(task).was_silent_for(patience, self.now);
-        let batch_gives_up =
-            !self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(has_run_out);
-        self.plan.is_refusal(error)
-            && (batch_gives_up || self.tasks[task].refusals >= MANY_REFUSALS)
-    }
-
     /// One for each reason that the task has to settle now.
     fn allowed_results(&self, task: usize) -> Vec<(Outcome, bool)> {
         let (is_late, gives_up) = (self.may_be_out_of_time(task), self.may_give_up(task));
@@ -113,13 +97,15 @@ impl Referee<'_> {
             Phase::Ended(Err(error)) if self.deserves_retry(task, &error) => vec![
                 (self.denies_retry(&error), (Err(error.clone()), true)),
                 (gives_up && error.is_refusal(), (Err(error.clone()), true)),
-                (is_late || self.may_be_final_refusal(task, &error), (Err(error), false)),
+                (self.may_give_up_alone(task, &error), (Err(error.clone()), true)),
+                (self.may_be_singled_out(task, &error), (Err(error.clone()), false)),
+                (is_late || self.batch_may_give_up(task, &error), (Err(error), false)),
                 (self.cancelled, cancelled),
             ],
             Phase::Ended(outcome) => vec![(true, (outcome, false))],
             Phase::AwaitsRetry { error, due, .. } => vec![
                 (self.stopped || gives_up && due <= self.now, (Err(error.clone()), true)),
-                (is_late || self.may_be_final_refusal(task, &error), (Err(error), false)),
+                (is_late || self.batch_may_give_up(task, &error), (Err(error), false)),
                 (self.cancelled, cancelled),
             ],
             Phase::InInput | Phase::Settled { .. } | Phase::Given => vec![],
@@ -201,7 +187,7 @@ impl Referee<'_> {
         require!(!is_ended || self.unsettled.is_empty(), "tasks outlive the batch's end");
         for &task in self.unsettled.values() {
             let deadline = match self.tasks[task].phase {
-                Phase::Running { since } => options.timeout.map(|timeout| since + timeout),
+                Phase::Running { .. } => self.attempt_deadline(task),
                 Phase::Ended(_) => {
                     return Err(format!("task {task} is neither retried nor settled"));
                 }

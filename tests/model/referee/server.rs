@@ -4,7 +4,11 @@
 use super::{Meter, Verdict, require};
 use crate::plan::Host;
 use std::cell::{RefCell, RefMut};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+/// Refusals of so many different tasks make an outage.
+const TASKS_IN_AN_OUTAGE: usize = 4;
 
 pub struct Servers(RefCell<BTreeMap<usize, Server>>);
 
@@ -29,19 +33,38 @@ pub struct Server {
     limit: Option<usize>,
     meter: Option<Meter>,
     pub running: usize,
-    first_refusal: Option<u64>,
-    last_answer: u64,
-    /// The first refusal since the last answer.
-    pub down_since: Option<u64>,
-    /// When each of its delays ends, and from when a batch's last attempt may ignore it.
-    delays: Vec<(u64, u64)>,
+    pub refusals: u64,
+    pub answers: u64,
+    /// The first refusal since the last answer, of those that surely count against it.
+    refusing_since: Option<u64>,
+    outage: Option<Outage>,
+    delays: Vec<Delay>,
+}
+
+/// The longest that an outage may have lasted, since the trace doesn't show when the circuit opens.
+struct Outage {
+    since: u64,
+    /// Who was refused.
+    tasks: BTreeSet<TaskId>,
+    has_delay: bool,
+}
+
+/// A caller, and one of its tasks.
+pub type TaskId = (usize, usize);
+
+struct Delay {
+    end: u64,
+    /// From when a batch's last probe may ignore it.
+    last_probe: u64,
+    /// Otherwise it may bind only the task that got it.
+    binds_all: bool,
 }
 
 impl Server {
     pub fn start(&mut self, now: u64) -> Verdict {
         require!(self.has_place(), "the throttle's limit was passed");
-        let binds = |&(end, last_attempt): &(u64, u64)| {
-            now < end && (self.limit.is_some() || now < last_attempt)
+        let binds = |delay: &Delay| {
+            delay.binds_all && now < delay.end && (self.limit.is_some() || now < delay.last_probe)
         };
         require!(!self.delays.iter().any(binds), "an attempt started within the server's delay");
         if let Some(meter) = &mut self.meter {
@@ -52,41 +75,55 @@ impl Server {
         Ok(())
     }
 
-    pub fn answered(&mut self, now: u64) {
-        (self.last_answer, self.down_since) = (now, None);
+    /// Only the answer to a probe ends an outage, and an attempt that is older than a refusal may be
+    /// none. It started after `refusals_before` of them.
+    pub fn answered(&mut self, refusals_before: u64) {
+        (self.answers, self.refusing_since) = (self.answers + 1, None);
+        self.outage.take_if(|_| refusals_before == self.refusals);
     }
 
-    pub fn refused(&mut self, now: u64, delay: u64, patience: u64) {
-        self.first_refusal.get_or_insert(now);
-        self.down_since.get_or_insert(now);
-        self.delays.retain(|&(end, _)| now < end);
-        self.delays.extend(self.silent_since().map(|since| (now + delay, since + patience)));
+    pub fn refused(&mut self, now: u64, task: TaskId, delay: u64, patience: u64, is_evidence: bool) {
+        self.refusals += 1;
+        if is_evidence {
+            self.refusing_since.get_or_insert(now);
+        }
+        let new = Outage { since: now, tasks: BTreeSet::new(), has_delay: false };
+        let outage = self.outage.get_or_insert(new);
+        outage.tasks.insert(task);
+        outage.has_delay |= delay > 0;
+        let last_probe = outage.since + patience;
+        self.delays.retain(|delay| now < delay.end);
+        self.delays.push(Delay { end: now + delay, last_probe, binds_all: is_evidence });
     }
 
-    /// Whether a batch may give up on it.
-    pub fn was_silent_for(&self, patience: u64, now: u64) -> bool {
-        self.down_since.and(self.silent_since()).is_some_and(|since| since + patience <= now)
+    /// Whether an outage may have lasted so long.
+    pub fn was_down_for(&self, patience: u64, now: u64) -> bool {
+        self.outage.as_ref().is_some_and(|outage| {
+            (outage.has_delay || outage.tasks.len() >= TASKS_IN_AN_OUTAGE)
+                && outage.since + patience <= now
+        })
     }
 
     /// Whether a caller of its throttle may give up.
     pub fn outlasts(&self, patience: u64, now: u64) -> bool {
-        let runs_out = self.down_since.unwrap_or(now) + patience;
-        self.down_since.is_some() && runs_out <= now
-            || self.delays.iter().any(|&(end, _)| end > runs_out.max(now))
+        let runs_out = self.outage.as_ref().map_or(now, |outage| outage.since) + patience;
+        self.was_down_for(patience, now)
+            || self.delays.iter().any(|delay| delay.end > runs_out.max(now))
+    }
+
+    /// What its throttle's status may say.
+    pub fn refused_for(&self, now: u64) -> RangeInclusive<Option<u64>> {
+        let longest = self.outage.as_ref().map(|outage| now - outage.since);
+        self.refusing_since.map(|since| now - since)..=longest
     }
 
     /// Whether its throttle has no reason to keep a caller waiting.
     pub fn is_open(&self, now: u64) -> bool {
         let rate_allows = self.meter.as_ref().is_none_or(|meter| meter.must_allow(now, 1));
-        self.first_refusal.is_none() && self.has_place() && rate_allows
+        self.refusals == 0 && self.has_place() && rate_allows
     }
 
     fn has_place(&self) -> bool {
         self.limit.is_none_or(|limit| self.running < limit)
-    }
-
-    /// An answer to an older attempt doesn't end a batch's hold, and its patience begins anew.
-    fn silent_since(&self) -> Option<u64> {
-        Some(self.first_refusal?.max(self.last_answer))
     }
 }

@@ -4,7 +4,6 @@
 use super::pacing::Duty;
 use super::{Referee, Verdict, require};
 use futures_settle::ThrottleStatus;
-use std::time::Duration;
 
 pub(super) fn check_rest(
     referees: &mut [Referee<'_>],
@@ -23,8 +22,9 @@ pub(super) fn check_rest(
         for (host, status) in statuses.iter().enumerate() {
             let server = servers.get(host);
             require!(status.running == server.running, "`running` is wrong");
-            let refused_for = server.down_since.map(|since| Duration::from_nanos(now - since));
-            require!(status.refused_for == refused_for, "`refused_for` is not {refused_for:?}");
+            let refused_for = status.refused_for.map(|span| span.as_nanos() as u64);
+            let allowed = server.refused_for(now);
+            require!(allowed.contains(&refused_for), "`refused_for` is not in {allowed:?}");
         }
         let queued: usize = statuses.iter().map(|status| status.queued).sum();
         let most: usize = present().map(|referee| referee.in_line(Duty::May)).sum();
