@@ -59,6 +59,8 @@ pub(crate) struct Limiter {
     now: Duration,
     /// The least patience of those who wait, or who have asked since the last start.
     patience: Duration,
+    /// As of the latest `advance`.
+    anyone_waited: bool,
     traffic: Traffic,
     tolerance: Tolerance,
     pace: Pace,
@@ -66,6 +68,12 @@ pub(crate) struct Limiter {
     quota: Quota,
     pauses: Pauses,
     rng: Rng,
+}
+
+impl Default for Limiter {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Limiter {
@@ -77,6 +85,7 @@ impl Limiter {
         Self {
             now: Duration::ZERO,
             patience: NEVER,
+            anyone_waited: false,
             traffic: Traffic::default(),
             tolerance: Tolerance::default(),
             pace: Pace::new(),
@@ -90,7 +99,7 @@ impl Limiter {
     /// Moves the time on. `anyone_waited` says whether a task has waited since the last call.
     pub(crate) fn advance(&mut self, now: Duration, anyone_waited: bool) {
         let before = self.now;
-        self.now = before.max(now);
+        (self.now, self.anyone_waited) = (before.max(now), anyone_waited);
         let is_idle = !anyone_waited && !self.traffic.latest_is_running();
         if is_idle && self.breaker.stay_idle(before, self.now, self.patience) {
             self.tolerance.reset();
@@ -110,7 +119,7 @@ impl Limiter {
     /// `least_patience` is that of the tasks that wait and have not given up.
     pub(crate) fn ready_at(&self, task: &History, least_patience: Duration) -> Duration {
         if self.is_down() {
-            self.breaker.next_probe(self.patience, least_patience)
+            self.breaker.next_probe(self.patience, least_patience, task.refusals() == 0)
         } else if self.traffic.running() >= self.pace.window() {
             self.pace.next_rise(self.patience, self.traffic.latency())
         } else {
@@ -133,7 +142,7 @@ impl Limiter {
             self.tolerance.started(attempt);
         }
         if self.is_down() {
-            self.breaker.probe_started(self.now);
+            self.breaker.probe_started(self.now, task);
         } else {
             self.pace.started(self.now, self.traffic.running());
         }
@@ -146,10 +155,6 @@ impl Limiter {
 
     pub(crate) fn answered(&mut self, task: &History) {
         let (now, attempt) = (self.now, task.attempt());
-        if self.traffic.answers() == 0 {
-            // Refusals before any answer show no rate to cut to.
-            self.tolerance.reset();
-        }
         self.traffic.answered(now, now - task.began(), self.pace.size());
         self.pace.follow_latency(self.traffic.latency());
         self.quota.answered(self.pace.interval());
@@ -157,11 +162,10 @@ impl Limiter {
             self.tolerance.answered(attempt);
         }
         if !self.is_down() {
-            self.pace.answered(now, task, &self.traffic, self.tolerance.is_exceeded());
+            self.pace.answered(now, task, &self.traffic);
             self.pauses.answered(task);
             // A task that gets through after so many refusals was costly, and the quota too tight.
             if task.was_starved_after(self.pace.last_cut()) && !self.pace.is_sampling() {
-                self.tolerance.doubt_noise();
                 self.cut(LEAST_CUT, Duration::ZERO);
             }
         }
@@ -171,7 +175,8 @@ impl Limiter {
             if let Some((factor, period)) = self.quota.outage_ended(length, interval) {
                 self.cut(factor, period);
             }
-            self.pace.resume(now, task.began());
+            // The outage was no time without a refusal, even if a delay kept all attempts away.
+            self.pace.refused(now);
         }
     }
 
@@ -183,25 +188,25 @@ impl Limiter {
         may_give_up: bool,
     ) -> Verdict {
         let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
-        let usual_share = (!self.is_down()).then(|| self.tolerance.share());
+        let mut own_delay = Duration::ZERO;
         if self.is_down() {
-            self.breaker.refused_in_outage(self.now, task, delay, jitter);
-        } else if task.is_evidence() {
-            self.count_against_server(task, delay, jitter);
+            own_delay = self.refused_in_outage(task, delay, jitter);
+        } else {
+            let usual_share = self.tolerance.share();
+            if task.is_evidence() {
+                self.count_against_server(task, delay, jitter);
+            } else {
+                self.breaker.skip(task.attempt());
+            }
+            task.refused(Some(usual_share), self.traffic.answers());
         }
-        task.refused(usual_share, self.traffic.answers());
-
-        if self.is_down() {
-            let gives_up = may_give_up && self.has_outlasted(task.patience());
-            return if gives_up { Verdict::GivesUp } else { Verdict::Retry(Duration::ZERO) };
-        }
+        // This refusal may have opened the circuit.
         let verdict = match task.verdict(delay, may_give_up) {
+            _ if may_give_up && self.has_outlasted(task.patience()) => Verdict::GivesUp,
+            _ if self.is_down() => Verdict::Retry(own_delay),
             Some(Verdict::SingledOut) => self.last_attempt(task, delay),
             Some(verdict) => verdict,
-            None => {
-                let least = seconds(self.pace.interval());
-                Verdict::Retry(task.back_off(self.now, least, jitter, delay))
-            }
+            None => Verdict::Retry(self.back_off(task, delay, jitter)),
         };
         if let Verdict::Retry(wait) = verdict {
             self.breaker.expect_attempt(self.now.saturating_add(wait));
@@ -209,12 +214,26 @@ impl Limiter {
         verdict
     }
 
+    /// Gives the part of `delay` that binds this task alone.
+    fn refused_in_outage(&mut self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
+        // An outage explains a task's refusals only if others are refused too.
+        let is_alone = self.breaker.has_refused_only(task);
+        let ends_in_time = self.now.saturating_add(delay) <= self.end_of(task.patience());
+        let is_own = is_alone && !task.is_evidence() && ends_in_time;
+        let own_delay = if is_own { delay } else { Duration::ZERO };
+        self.breaker.refused_in_outage(self.now, task, delay - own_delay, jitter);
+        self.pace.refused(self.now);
+        task.refused(is_alone.then(|| self.tolerance.share()), self.traffic.answers());
+        own_delay
+    }
+
     fn count_against_server(&mut self, task: &History, delay: Duration, jitter: f64) {
         self.pace.refused(self.now);
         self.traffic.refused(self.now - task.began(), self.pace.size());
-        let in_a_row = self.breaker.refused(self.now, task);
+        let by_chance = self.tolerance.run_by_chance();
+        let in_a_row = self.breaker.refused(self.now, task, by_chance as u32);
         // A run of refusals may be an outage, which says nothing about the pace.
-        let excess = self.tolerance.refused(task.attempt(), self.pace.is_in_slow_start());
+        let excess = self.tolerance.refused(task.attempt());
         if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
             self.cut(excess.cut, Duration::ZERO);
             if let Some(slowdown) = excess.slowdown_to_sample {
@@ -222,11 +241,19 @@ impl Limiter {
                 self.pace.sample(tolerance::SAMPLES, slowdown);
             }
         }
-        let by_chance = self.pace.size() / 8.0 + self.tolerance.run_by_chance();
-        if !delay.is_zero() || in_a_row >= breaker::TASKS_IN_A_ROW + by_chance as u32 {
+        if !delay.is_zero() || self.breaker.should_open() {
             let is_contended = !self.pace.is_in_slow_start() || self.quota.follows_an_outage();
             self.breaker.open(self.now, self.traffic.starts(), delay, jitter, is_contended);
         }
+    }
+
+    fn back_off(&self, task: &mut History, delay: Duration, jitter: f64) -> Duration {
+        let wait = task.back_off(self.now, jitter, delay);
+        // At a slow pace a few refused tasks could take every start, and so hide both an outage and a
+        // healthy server. Letting others go first is no backoff, and uses up no patience.
+        let makes_way = self.anyone_waited && !task.is_evidence() && !task.was_passed();
+        let starts = if makes_way { breaker::TASKS_IN_A_ROW } else { 0 };
+        wait.max(starts * seconds(self.pace.interval()))
     }
 
     /// Gives a patient task that is singled out one more attempt, after a pause.

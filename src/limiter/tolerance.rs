@@ -12,6 +12,8 @@ pub(super) const SAMPLES: u32 = 6;
 const MOST_NOISE: f64 = 0.4;
 /// The share of refusals that is tolerated beyond the noise.
 const ALLOWANCE: f64 = 0.125;
+/// Of the bucket, without noise.
+const CAPACITY: f64 = 2.5;
 const FEWEST_STARTS_FOR_A_CUT: u32 = 10;
 const DEEPEST_CUT: f64 = 3.0;
 /// With this many starts for each answer, a limit is certain and no sample is needed.
@@ -57,14 +59,6 @@ impl Tolerance {
         20.0 * self.tolerated()
     }
 
-    fn capacity(&self) -> f64 {
-        2.5 + self.run_by_chance()
-    }
-
-    pub(super) fn is_exceeded(&self) -> bool {
-        self.excess >= self.capacity()
-    }
-
     /// Attempts that have already started no longer count, since the pace has changed.
     pub(super) fn reset(&mut self) {
         (self.first, self.starts, self.refusals, self.excess) = (None, 0, 0, 0.0);
@@ -72,11 +66,6 @@ impl Tolerance {
 
     pub(super) fn sample_after(&mut self, attempt: u64) {
         self.sample_after = Some(attempt);
-    }
-
-    /// Some of what looked like noise was a limit after all.
-    pub(super) fn doubt_noise(&mut self) {
-        self.noise *= 0.3;
     }
 
     pub(super) fn started(&mut self, attempt: u64) {
@@ -89,14 +78,12 @@ impl Tolerance {
         self.record(attempt, 0.0);
     }
 
-    /// In slow start it takes one more refusal, since a first cut costs the most.
-    pub(super) fn refused(&mut self, attempt: u64, is_slow_start: bool) -> Option<Excess> {
+    pub(super) fn refused(&mut self, attempt: u64) -> Option<Excess> {
         self.first.filter(|&first| attempt >= first)?;
         self.record(attempt, 1.0);
         self.refusals = self.refusals.saturating_add(1);
         self.excess += 1.0;
-        let capacity = self.capacity() + f64::from(u8::from(is_slow_start));
-        if self.excess < capacity || self.starts < FEWEST_STARTS_FOR_A_CUT {
+        if self.excess < CAPACITY + self.run_by_chance() || self.starts < FEWEST_STARTS_FOR_A_CUT {
             return None;
         }
         let accepted = self.starts.saturating_sub(self.refusals).max(1);

@@ -24,6 +24,7 @@ pub(super) struct Shared {
     locked: Mutex<Locked>,
 }
 
+#[derive(Default)]
 struct Locked {
     state: State,
     /// The end of the watchdog's sleep, unless that has woken.
@@ -43,13 +44,7 @@ pub(crate) enum Origin {
 
 impl Shared {
     pub(super) fn new(limit: usize, clock: Clock) -> Self {
-        let locked = Locked {
-            state: State::new(limit),
-            watched_until: None,
-            watchdog: None,
-            #[cfg(feature = "tracing")]
-            was_held: false,
-        };
+        let locked = Locked { state: State::new(limit), ..Locked::default() };
         Self { clock, locked: Mutex::new(locked) }
     }
 
@@ -66,7 +61,7 @@ impl Shared {
         let now = self.clock.now();
         let mut locked = self.lock();
         let state = &mut locked.state;
-        state.admission.advance(now, state.queued() > 0);
+        state.advance(now);
         let changed = change(state);
         state.dispatch();
         let (former_sleep, watch_until) = locked.keep_watch(origin);
@@ -75,7 +70,7 @@ impl Shared {
         let event = locked.hold_event();
         drop(locked);
 
-        wakers.wake();
+        wakers.into_iter().for_each(Waker::wake);
         if let Some(until) = watch_until {
             self.set_watchdog(now, until, former_sleep);
         }
@@ -107,16 +102,16 @@ impl Locked {
         let wanted = self.state.time_to_check();
         let early_by =
             wanted.zip(self.watched_until).and_then(|(wanted, set)| wanted.checked_sub(set));
-        match (wanted, early_by, origin) {
-            (Some(_), None, Origin::Anywhere) => self.state.wake_a_few(),
-            (_, Some(_), Origin::Anywhere) => {}
-            (_, Some(early_by), Origin::Poll) if early_by <= WATCHDOG_SLACK => {}
-            _ => {
-                self.watched_until = wanted;
-                return (self.watchdog.take(), wanted);
-            }
+        if early_by.is_some_and(|early_by| early_by <= WATCHDOG_SLACK) {
+            return (None, None);
         }
-        (None, None)
+        if wanted.is_some() && origin == Origin::Anywhere {
+            // The poll of any of them sets it. Until then the former sleep stays, in case none comes.
+            self.state.wake_a_few();
+            return (None, None);
+        }
+        self.watched_until = wanted;
+        (self.watchdog.take(), wanted)
     }
 
     #[cfg(feature = "tracing")]
@@ -144,6 +139,6 @@ impl Wake for Watchdog {
         }
         let wakers = mem::take(&mut locked.state.wakers);
         drop(locked);
-        wakers.wake();
+        wakers.into_iter().for_each(Waker::wake);
     }
 }
