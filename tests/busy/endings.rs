@@ -1,4 +1,4 @@
-//! A stop or a cancel, during every kind of hold.
+//! A stop or a cancel, whatever the refused tasks wait for.
 
 use crate::lab::*;
 
@@ -66,10 +66,10 @@ async fn a_stop_ends_the_holds_of_all_keys() {
 #[tokio::test(start_paused = true)]
 async fn a_task_that_a_hold_kept_from_starting_is_cancelled_with_no_attempts() {
     let lab = Lab::new(|_| busy_for(YEAR));
-    let batch = batch!(lab, 100, 8).stop_on(sleep(ms(SIGNAL))).into_ordered_stream(100);
+    let batch = batch!(lab, 100, 8).backlog(1).stop_on(sleep(ms(SIGNAL))).into_ordered_stream(100);
     let settled: Vec<_> = run(batch.map(|s| (s.attempts, s.cut_short, s.result)).collect()).await;
-    assert_eq!(settled[..4], vec![(1, true, Err(Error::Busy(Some(ms(YEAR))))); 4]);
-    assert_eq!(settled[4..], [(0, true, CANCELLED)]);
+    assert_eq!(settled[..8], vec![(1, true, Err(Error::Busy(Some(ms(YEAR))))); 8]);
+    assert_eq!(settled[8..], [(0, true, CANCELLED)]);
 }
 
 /// The slow attempt is a probe, the last attempt, or one after giving up.

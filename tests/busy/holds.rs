@@ -1,4 +1,4 @@
-//! Holds: when everything is refused, or a refusal asks for a delay.
+//! The open circuit: when everything is refused, or a refusal asks for a delay.
 
 use crate::lab::*;
 
@@ -57,7 +57,9 @@ async fn of_two_delays_the_one_that_ends_last_holds() {
             _ => OK.after(200),
         });
         assert_eq!(run(batch!(lab, 20, 8)).await, all_ok(20));
-        assert_eq!(lab.attempts_in(1..)[0].at, (100 + first).max(1050 + second));
+        let (end, next) = ((100 + first).max(1050 + second), lab.attempts_in(1..)[0].at);
+        // The stopwatch may lose a tick, which is a quarter of the time that nothing has happened.
+        assert!((end..=end + 1050 / 4).contains(&next), "{next} for {end}");
     }
 }
 
@@ -70,13 +72,14 @@ async fn the_delay_of_each_probe_is_heeded() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn every_delay_of_an_always_refused_task_is_heeded_even_its_last() {
+async fn only_the_first_two_delays_of_an_always_refused_task_bind_the_others() {
     let lab = Lab::new(|a| if a.task == 5 { busy_for(300) } else { OK });
-    let results = run(batch!(lab, 500, 8)).await;
+    let results = run(batch!(lab, 2000, 8)).await;
     assert_eq!(results.iter().filter(|result| result.is_err()).count(), 1);
-    for refused in lab.starts_of(5).into_iter().map(|start| start + LATENCY) {
-        assert_eq!(lab.attempts_in(refused + 1..refused + 300), []);
-    }
+    let starts = lab.starts_of(5);
+    assert!(starts.windows(2).all(|pair| pair[1] >= pair[0] + LATENCY + 300), "{starts:?}");
+    let binds_all = |at: &u64| lab.attempts_in(at + LATENCY + 1..at + LATENCY + 300).is_empty();
+    assert_eq!(Vec::from_iter(starts[..4].iter().map(binds_all)), [true, true, false, false]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -93,4 +96,24 @@ async fn a_delay_of_zero_does_not_make_the_batch_hammer_the_server() {
     let lab = Lab::new(|a| if a.at < 10_000 { busy_for(0).after(0) } else { OK });
     assert_eq!(run(batch!(lab, 20, 8)).await, all_ok(20));
     assert!(lab.attempts().len() < 100, "{}", lab.attempts().len());
+}
+
+#[tokio::test(start_paused = true)]
+async fn jitter_spreads_the_retries_after_a_delay_and_brings_none_before_it() {
+    for (backoff, spread) in [(100, 1000), (8000, 4000)] {
+        let lab = Lab::new(|a| if a.number == 1 { busy_for(10_000) } else { OK });
+        let backoff = Backoff::constant(ms(backoff));
+        #[cfg(feature = "std")]
+        let backoff = backoff.jitter();
+        #[cfg(not(feature = "std"))]
+        let backoff = backoff.jitter_with_seed(1);
+        assert_eq!(run(batch!(lab, 200, 200, None).retries(1).backoff(backoff)).await, all_ok(200));
+
+        let end = LATENCY + 10_000;
+        assert_eq!(lab.attempts_in(end..=end + spread).len(), 200);
+        for from in (end..end + spread).step_by(spread as usize / 4) {
+            let retries = lab.attempts_in(from..from + spread / 4).len();
+            assert!((25..=75).contains(&retries), "{retries} from {from}");
+        }
+    }
 }

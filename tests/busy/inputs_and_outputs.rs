@@ -111,3 +111,50 @@ async fn a_single_call_is_waited_for_until_patience_runs_out() {
         assert!(ms(lab.now()) <= PATIENCE + ms(2 * LATENCY) && lab.attempts().len() < 100);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn it_needs_no_retries_after_single_or_map_task() {
+    let script = |a: Attempt| if a.number <= 3 { BUSY } else { [OK, BROKEN][a.task % 2].clone() };
+    let lab = Lab::new(script);
+    let call = single(|| lab.call(0)).wait_out(Error::is_busy, PATIENCE);
+    assert_eq!((run(call.timer(sleep)).await, lab.attempts().len()), (Ok(0), 4));
+
+    let expected = (vec![Ok(0), Err(Error::Broken)], 8);
+    let lab = Lab::new(script);
+    let batch = (0..2).map_task(|task| lab.call(task)).settle_bounded(8);
+    let results = run(batch.wait_out(Error::is_busy, PATIENCE).timer(sleep)).await;
+    assert_eq!((results, lab.attempts().len()), expected);
+
+    let lab = Lab::new(script);
+    let batch = stream::iter(0..2).map_task(|task| lab.call(task)).settle_bounded(8);
+    let results = run(batch.wait_out(Error::is_busy, PATIENCE).timer(sleep)).await;
+    assert_eq!((results, lab.attempts().len()), expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_consumer_costs_no_task() {
+    // Like a request, it needs a poll for each of its steps.
+    let call = async |task| {
+        for _ in 0..4 {
+            sleep(ms(10)).await;
+        }
+        Outcome::Ok(task)
+    };
+    for (limit, is_ordered) in [1, 8, 100].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+        // Staggered, so that most attempts are halfway when a result comes.
+        let tasks = || arriving((0..300).map(|task| task * 3)).map_task(call);
+        macro_rules! check {
+            ($batch:expr) => {
+                let batch = $batch.attempt_timeout(ms(1000)).timer(sleep);
+                let results =
+                    if is_ordered { batch.into_ordered_stream(limit) } else { batch.into_stream() };
+                let results = results.then(|settled| sleep(ms(2000)).map(|()| settled.result));
+                let results: Vec<_> = run(results.collect()).await;
+                let served = results.iter().filter(|result| result.is_ok()).count();
+                assert_eq!(served, 300, "at limit {limit}, ordered: {is_ordered}");
+            };
+        }
+        check!(tasks().settle_bounded(limit));
+        check!(tasks().settle_bounded(limit).wait_out(Error::is_busy, PATIENCE));
+    }
+}

@@ -1,4 +1,4 @@
-//! With `limit_per_key`, each key has a pace, holds and a patience of its own.
+//! With `limit_per_key`, each key has a pace, a circuit and a patience of its own.
 
 use crate::lab::*;
 
@@ -22,10 +22,10 @@ async fn a_key_in_trouble_does_not_slow_another() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_key_starts_low() {
+async fn each_key_begins_at_its_limit() {
     let lab = Lab::new(|_| OK);
     run(batch!(lab, 300, 100).limit_per_key(20, |task| task % 3)).await;
-    assert_eq!((lab.attempts_in(..LATENCY).len(), most_at_once(&lab.attempts())), (12, 60));
+    assert_eq!((lab.attempts_in(..1).len(), most_at_once(&lab.attempts())), (60, 60));
 }
 
 #[tokio::test(start_paused = true)]
@@ -33,7 +33,9 @@ async fn answers_for_another_key_do_not_renew_a_keys_patience() {
     let lab = Lab::new(|a| if key(&a.task) == 0 { busy_for(YEAR) } else { OK.after(1000) });
     run(batch!(lab, 200, 8).limit_per_key(1, key)).await;
     let second = lab.attempts_in(1..).into_iter().find(|a| key(&a.task) == 0).unwrap();
-    assert_eq!((ms(second.at), lab.now()), (ms(LATENCY) + PATIENCE, 100_000));
+    // A tick of the stopwatch is shorter than the other key's answers take.
+    assert!((RUNS_OUT..RUNS_OUT + 1000).contains(&second.at), "{second:?}");
+    assert_eq!(lab.now(), 100_000);
 }
 
 #[tokio::test(start_paused = true)]
@@ -97,9 +99,9 @@ async fn many_dead_keys_wait_out_one_patience_together() {
 #[tokio::test(start_paused = true)]
 async fn a_key_remembers_between_its_tasks_that_it_gave_up() {
     let lab = Lab::new(|_| BUSY);
-    let input = arriving([0, 70_000, 120_000, 170_000]);
+    let input = arriving([0, 0, 0, 0, 65_000, 70_000, 75_000]);
     run(batch!(lab, from input, 8, PATIENCE).limit_per_key(4, |_| "host")).await;
-    assert_eq!([1, 2, 3].map(|task| lab.starts_of(task)), [[70_000], [120_000], [170_000]]);
+    assert_eq!([4, 5, 6].map(|task| lab.starts_of(task)), [[65_000], [70_000], [75_000]]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -111,11 +113,11 @@ async fn a_key_remembers_a_delay_whose_task_has_timed_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_that_gave_up_is_dropped_after_a_patience() {
-    let (lab, host) = (Lab::new(|a| busy_if(a.task == 0)), std::rc::Rc::new("host"));
-    let batch = batch!(lab, from arriving([0, 200_000]), 8, PATIENCE);
+async fn a_key_that_gave_up_is_dropped_once_its_outage_is_forgotten() {
+    let (lab, host) = (Lab::new(|a| busy_if(a.task < 4)), std::rc::Rc::new("host"));
+    let batch = batch!(lab, from arriving([0, 0, 0, 0, 200_000]), 8, PATIENCE);
     let batch = batch.limit_per_key(4, |_| host.clone());
     let is_kept_at = |at| sleep(ms(at)).map(|()| std::rc::Rc::strong_count(&host) > 1);
-    let (_, early, late) = tokio::join!(run(batch), is_kept_at(110_000), is_kept_at(130_000));
+    let (_, early, late) = tokio::join!(run(batch), is_kept_at(65_000), is_kept_at(130_000));
     assert_eq!((early, late), (true, false));
 }

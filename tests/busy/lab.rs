@@ -12,6 +12,10 @@ pub const PATIENCE: Duration = ms(60_000);
 pub const YEAR: u64 = 365 * 24 * 3_600_000;
 /// How long a reply takes, unless the script says otherwise.
 pub const LATENCY: u64 = 10;
+/// When patience runs out, if the first attempts are refused.
+pub const RUNS_OUT: u64 = LATENCY + PATIENCE.as_millis() as u64;
+
+const SEED: u64 = 1;
 
 pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -90,6 +94,8 @@ pub struct Lab<'a> {
 
 impl<'a> Lab<'a> {
     pub fn new(script: impl Fn(Attempt) -> Reply + 'a) -> Self {
+        // A limiter draws its jitter from this, and every run must repeat.
+        fastrand::seed(SEED);
         Self {
             script: Box::new(script),
             began: Instant::now(),

@@ -74,7 +74,11 @@ async fn check(mut rng: Rng) {
         let Some(Error::Busy(Some(delay))) = reply.error else { continue };
         let from = refused.at + reply.takes;
         let during = lab.attempts_in(from + 1..from + delay.as_millis() as u64);
-        let held = during.iter().all(|a| a.task % keys != refused.task % keys);
-        assert!(held, "{refused:?} got {reply:?}, and yet {during:?}");
+        // Later refusals may be the task's own affair.
+        let binds_key = refused.number <= 2;
+        let is_bound = |a: &Attempt| {
+            a.task == refused.task || binds_key && a.task % keys == refused.task % keys
+        };
+        assert!(!during.iter().any(is_bound), "{refused:?} got {reply:?}, and yet {during:?}");
     }
 }

@@ -9,9 +9,9 @@ async fn task_timeout_settles_a_held_task_with_its_refusal_and_the_hold_goes_on(
     let lab = Lab::new(|a| if a.at == 0 { busy_for(5000) } else { OK });
     let batch = batch!(lab, 10, 8).task_timeout(ms(1000)).into_ordered_stream(10);
     let settled: Vec<_> = run(batch.map(|s| (s.result, s.cut_short, lab.now())).collect()).await;
-    assert_eq!(settled[..4], vec![(Err(Error::Busy(Some(ms(5000)))), false, 1000); 4]);
+    assert_eq!(settled[..8], vec![(Err(Error::Busy(Some(ms(5000)))), false, 1000); 8]);
     // The clock of a task that hasn't started doesn't run.
-    assert!(settled[4..].iter().all(|(result, ..)| result.is_ok()), "{settled:?}");
+    assert!(settled[8..].iter().all(|(result, ..)| result.is_ok()), "{settled:?}");
     assert_eq!(lab.attempts_in(1..)[0].at, LATENCY + 5000);
 }
 
@@ -50,6 +50,17 @@ async fn a_timeout_is_a_refusal_only_if_the_predicate_says_so() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_end_of_task_timeout_is_never_a_refusal() {
+    // Eight refusals in a row would open the circuit, and the delay would keep the rest waiting.
+    let lab = Lab::new(|a| if a.task < 8 { OK.after(YEAR) } else { OK });
+    let batch = (0..16).map_task(|task| lab.call(task)).settle_bounded(8);
+    let batch = batch.wait_out(|_| true, PATIENCE).retry_after(|_| Some(ms(5000)));
+    let results = run(batch.task_timeout(ms(1000)).timer(sleep)).await;
+    assert_eq!((&results[..8], &results[8..]), (&[TIMED_OUT; 8][..], &all_ok(16)[8..]));
+    assert_eq!((lab.attempts_in(1000..=1000).len(), lab.now()), (8, 1000 + LATENCY));
+}
+
+#[tokio::test(start_paused = true)]
 async fn every_attempt_keeps_to_a_rate_even_after_a_hold_or_giving_up() {
     for up_from in [5000, YEAR] {
         let lab = Lab::new(|a| busy_if(a.at < up_from || a.at % 700 == 0));
@@ -84,7 +95,8 @@ async fn a_hold_neither_keeps_a_permit_nor_asks_for_one() {
     let free_midway = sleep(ms(2500)).map(|()| permits.available_permits());
     assert_eq!(tokio::join!(run(batch), free_midway), (all_ok(20), 4));
     assert!(asked_at.borrow().iter().all(|at| !(1..5000).contains(at)), "{asked_at:?}");
-    assert_eq!((asked_at.borrow().len(), most_at_once(&lab.attempts())), (24, 4));
+    // One for each attempt, and the fifth, which was awaited when the refusals came.
+    assert_eq!((asked_at.borrow().len(), most_at_once(&lab.attempts())), (24 + 1, 4));
 }
 
 #[tokio::test(start_paused = true)]
@@ -146,7 +158,7 @@ async fn priority_orders_the_new_tasks_and_the_refused_ones() {
         Vec::from_iter(lab.attempts().iter().filter(|a| a.number == number).map(|a| a.task))
     };
     assert_eq!(order_of(1), Vec::from_iter((0..20).rev()));
-    assert_eq!(order_of(2), [19, 18, 17, 16]);
+    assert_eq!(order_of(2), Vec::from_iter((12..20).rev()));
 }
 
 #[tokio::test(start_paused = true)]
@@ -156,14 +168,15 @@ async fn after_a_hold_ordinary_retries_go_before_new_tasks() {
         (1..4, 1) => BROKEN.after(50 - a.task as u64),
         _ => OK,
     });
-    assert_eq!(run(batch!(lab, 8, 8).retries(1)).await, all_ok(8));
+    assert_eq!(run(batch!(lab, 8, 4).backlog(4).retries(1)).await, all_ok(8));
     let others = lab.attempts_in(1..).into_iter().map(|a| a.task).filter(|task| *task != 0);
-    assert_eq!(Vec::from_iter(others), [1, 2, 3, 4, 5, 6, 7]);
+    // The probe is a task that was never refused.
+    assert_eq!(Vec::from_iter(others), [4, 1, 2, 3, 5, 6, 7]);
 }
 
 #[cfg(feature = "std")]
 #[tokio::test(start_paused = true)]
-async fn a_probe_that_panics_is_an_answer() {
+async fn a_probe_that_panics_costs_only_its_own_task() {
     let panicked = Cell::new(false);
     let lab = Lab::new(|a| {
         assert!(a.at < 1000 || panicked.replace(true), "the probe panics");

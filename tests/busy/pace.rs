@@ -3,11 +3,13 @@
 use crate::lab::*;
 
 #[tokio::test(start_paused = true)]
-async fn it_starts_low_and_rises_to_the_limit_and_no_further() {
-    let lab = Lab::new(|_| OK.after(100));
-    assert_eq!(run(batch!(lab, 1000, 40)).await, all_ok(1000));
-    assert_eq!((lab.attempts_in(..100).len(), most_at_once(&lab.attempts())), (4, 40));
-    assert!(lab.now() <= 2500 * 135 / 100, "{}", lab.now());
+async fn it_begins_at_the_limit_and_holds_nothing_back_until_a_refusal() {
+    for (limit, latency) in [(40, 100), (200, 2000)] {
+        let lab = Lab::new(|_| OK.after(latency));
+        assert_eq!(run(batch!(lab, 5 * limit, limit)).await, all_ok(5 * limit));
+        assert_eq!((lab.attempts_in(..1).len(), most_at_once(&lab.attempts())), (limit, limit));
+        assert_eq!(lab.now(), 5 * latency);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -66,14 +68,6 @@ async fn a_task_may_wait_for_one_that_the_pace_holds_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_slow_server_that_refuses_nothing_is_not_kept_waiting() {
-    let lab = Lab::new(|_| OK.after(2000));
-    assert_eq!(run(batch!(lab, 30, 30)).await, all_ok(30));
-    let started_by = |at| lab.attempts_in(..=at).len();
-    assert_eq!([249, 250, 500, 750].map(started_by), [4, 8, 16, 30]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn outages_that_are_far_apart_leave_the_pace_as_it_was() {
     const HOUR: u64 = 3_600_000;
     let burst_takes = async |outages: u64| {
@@ -86,11 +80,13 @@ async fn outages_that_are_far_apart_leave_the_pace_as_it_was() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_pauses_twice_in_each_patience_until_a_patience_has_had_no_refusal() {
-    let lab =
-        Lab::new(|a| if a.at < 100_000 && a.beside >= 3 { BUSY.after(0) } else { OK.after(200) });
-    assert_eq!(run(batch!(lab, 8000, 8)).await, all_ok(8000));
-    let pauses = |span| gaps(&lab.attempts_in(span)).into_iter().filter(|gap| *gap >= 2500).count();
-    assert_eq!((pauses(0..100_000), pauses(160_000..u64::MAX)), (3, 0));
-    assert!(lab.now() > 220_000, "{}", lab.now());
+async fn it_pauses_twice_in_each_patience_only_while_there_is_little_room() {
+    for (room, expected) in [(1, 3), (6, 0)] {
+        let is_full = |a: Attempt| a.at < 100_000 && a.beside >= room;
+        let lab = Lab::new(|a| if is_full(a) { BUSY.after(0) } else { OK.after(200) });
+        assert_eq!(run(batch!(lab, 8000, 8)).await, all_ok(8000));
+        let pauses = |span| gaps(&lab.attempts_in(span)).iter().filter(|gap| **gap >= 2500).count();
+        assert_eq!((pauses(0..100_000), pauses(160_000..u64::MAX)), (expected, 0));
+        assert!(lab.now() > 200_000, "{}", lab.now());
+    }
 }

@@ -2,9 +2,6 @@
 
 use crate::lab::*;
 
-/// When patience runs out, if the first attempts are refused.
-const RUNS_OUT: u64 = LATENCY + PATIENCE.as_millis() as u64;
-
 #[tokio::test(start_paused = true)]
 async fn on_a_dead_server_one_last_attempt_is_made_and_the_rest_get_one_each() {
     let lab = Lab::new(|_| BUSY);
@@ -23,7 +20,11 @@ async fn refused_tasks_settle_together_each_with_its_own_last_refusal() {
     let results = run(batch!(lab, 4, 8).on_progress(|_| settled_at.push(lab.now()))).await;
     let last = |task| ms((task * 100 + lab.starts_of(task).len()) as u64);
     assert_eq!(results, Vec::from_iter((0..4).map(|task| Err(Error::Busy(Some(last(task)))))));
-    assert_eq!(settled_at, [RUNS_OUT + LATENCY; 4]);
+    assert_eq!(settled_at, [lab.now(); 4]);
+    // Each delay restarts the stopwatch, which may lose a tick.
+    let last_probe = lab.attempts().last().unwrap().at;
+    assert!((RUNS_OUT..RUNS_OUT + 400).contains(&last_probe), "{last_probe}");
+    assert_eq!(lab.now(), last_probe + LATENCY);
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,7 +62,7 @@ async fn a_delay_of_a_year_or_for_ever_costs_one_patience() {
         assert_eq!(run(batch!(lab, 20, 8).retry_after(|_| Some(delay))).await, vec![REFUSED; 20]);
         let late = lab.attempts_in(1..);
         assert_eq!((late[0].at, lab.now()), (RUNS_OUT, RUNS_OUT + late.len() as u64 * LATENCY));
-        assert!((16..=17).contains(&late.len()), "{late:?}");
+        assert_eq!(late.len(), 1 + (20 - 8), "{late:?}");
     }
 }
 
@@ -77,10 +78,10 @@ async fn a_delay_that_patience_cut_off_is_forgotten() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_answer_to_an_earlier_attempt_starts_patience_afresh() {
+async fn an_answer_to_an_earlier_attempt_does_not_end_an_outage() {
     let lab = Lab::new(|a| if a.task == 0 { OK.after(900) } else { busy_for(YEAR) });
     run(batch!(lab, 4, 8)).await;
-    assert_eq!(lab.attempts_in(1..)[0].at, 900 + PATIENCE.as_millis() as u64);
+    assert_eq!(lab.attempts_in(1..)[0].at, RUNS_OUT);
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,7 +104,28 @@ async fn an_attempt_that_hangs_does_not_put_off_the_last_attempt() {
     let mut settled_at = Vec::new();
     let results = run(batch!(lab, 3, 8).on_progress(|_| settled_at.push(lab.now()))).await;
     assert_eq!(results[0], Ok(0));
-    assert_eq!(settled_at, [RUNS_OUT + LATENCY, RUNS_OUT + LATENCY, 500_000]);
+    assert_eq!(lab.attempts_in(1..)[0].at, RUNS_OUT);
+    // The batch gives up only once that attempt has ended, and then waits for no delay.
+    assert_eq!(settled_at[0], 500_000);
+    assert!(lab.now() <= 500_000 + RUNS_OUT + LATENCY, "{settled_at:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_patience_that_is_shorter_than_the_answers_take_loses_nothing() {
+    for (room, limit) in [(1, 8), (2, 16), (5, 16), (12, 64)] {
+        let lab = Lab::new(|a| if a.beside < room { OK.after(20_000) } else { BUSY.after(0) });
+        assert_eq!(run(batch!(lab, 100, limit, ms(10_000))).await, all_ok(100), "room for {room}");
+        assert!(lab.attempts().len() > 100);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn fewer_than_four_tasks_make_no_outage_and_each_wait_out_their_own_patience() {
+    let lab = Lab::new(|_| BUSY);
+    assert_eq!(run(batch!(lab, 3, 1)).await, vec![REFUSED; 3]);
+    for starts in (0..3).map(|task| lab.starts_of(task)) {
+        assert!(ms(starts.last().unwrap() - starts[0]) >= PATIENCE, "{starts:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -134,27 +156,21 @@ async fn the_greatest_patience_outlasts_a_day_and_notices_its_end() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_greatest_patience_heeds_a_delay_of_a_year() {
-    let lab = Lab::new(|a| if a.at == 0 { busy_for(YEAR) } else { OK });
-    let results = tokio::time::timeout(ms(2 * YEAR), batch!(lab, 9, 8, Duration::MAX)).await;
-    assert_eq!((results, lab.attempts_in(1..)[0].at), (Ok(all_ok(9)), LATENCY + YEAR));
+async fn a_delay_counts_for_an_hour_at_a_time() {
+    const HOUR: u64 = 3_600_000;
+    let lab = Lab::new(|a| if a.at < 2 * HOUR { busy_for(YEAR) } else { OK });
+    assert_eq!(run(batch!(lab, 9, 8, Duration::MAX)).await, all_ok(9));
+    let probes = lab.attempts_in(1..);
+    assert_eq!([probes[0].at / HOUR, probes[1].at / HOUR], [1, 2]);
+    assert!(lab.now() < 2 * HOUR + 1000, "{}", lab.now());
 }
 
 #[tokio::test(start_paused = true)]
-async fn probes_are_at_most_a_24th_of_the_patience_apart_and_its_last_quarter_has_none() {
-    let lab = Lab::new(|_| BUSY);
-    run(batch!(lab, 4, 8)).await;
-    let probes = lab.attempts_in(..RUNS_OUT);
-    assert!(gaps(&probes).iter().all(|gap| *gap <= LATENCY + 2500));
-    assert!((42_500..=LATENCY + 45_000).contains(&probes.last().unwrap().at));
-}
-
-#[tokio::test(start_paused = true)]
-async fn giving_up_is_forgotten_after_a_patience_with_no_attempt() {
-    for (next, expected) in [(2 * RUNS_OUT - 1000, REFUSED), (2 * RUNS_OUT + 1000, Ok(1))] {
+async fn giving_up_is_forgotten_when_no_task_comes_for_a_while() {
+    for (next, expected) in [(RUNS_OUT + 5000, REFUSED), (2 * RUNS_OUT, Ok(4))] {
         let lab = Lab::new(|a| busy_if(a.at < next + 2000));
-        let results = run(batch!(lab, from arriving([0, next]), 8, PATIENCE)).await;
-        assert_eq!(results, [REFUSED, expected]);
+        let results = run(batch!(lab, from arriving([0, 0, 0, 0, next]), 8, PATIENCE)).await;
+        assert_eq!(results, [REFUSED, REFUSED, REFUSED, REFUSED, expected]);
     }
 }
 

@@ -65,14 +65,15 @@ async fn a_refused_task_is_still_unsettled() {
 
 #[tokio::test(start_paused = true)]
 async fn a_task_that_is_always_refused_settles_after_about_ten_refusals() {
-    let lab = Lab::new(|a| busy_if(a.task == 20));
+    // The others must outlast its backoffs, since only refusals amid answers count.
+    let lab = Lab::new(|a| busy_if(a.task == 20).after(100));
     let mut expected = all_ok(2000);
     expected[20] = REFUSED;
     assert_eq!(run(batch!(lab, 2000, 8)).await, expected);
     let starts = lab.starts_of(20);
     assert!((7..=15).contains(&starts.len()), "{starts:?}");
     assert!(lab.starts_of(40)[0] < *starts.last().unwrap(), "new tasks go ahead of it");
-    assert!(lab.now() <= 2000 / 8 * LATENCY * 3 / 2, "{}", lab.now());
+    assert!(lab.now() <= 2000 / 8 * 100 * 3 / 2, "{}", lab.now());
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,6 +11,8 @@ fn seeds() -> std::ops::Range<u64> {
 
 /// Asserts that nothing is lost.
 async fn score(case: Case) -> Score {
+    // For the limiter's jitter.
+    fastrand::seed(case.seed);
     let score = run(case.score(async |server, tasks| case.wait_out(server, tasks).await)).await;
     assert_eq!(score.lost, 0, "{case:?}");
     score
@@ -61,10 +63,11 @@ async fn a_latecomer_loses_nothing_where_there_is_no_room_to_spare() {
     }
 }
 
-/// Each batch soon has a gap that is longer than the other's pause, or goes long without a refusal.
+/// Each batch soon has an interval that is longer than the other's pause, or goes long without a refusal.
 #[tokio::test(start_paused = true)]
 async fn two_batches_with_a_short_patience_share_a_slow_server_and_lose_nothing() {
     for seed in 0..8 {
+        fastrand::seed(seed);
         let server = &Server::new(
             Profile { service: 800..=1400, refusal: 100..=100, ..Profile::fixed(1) },
             seed,

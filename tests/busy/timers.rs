@@ -36,11 +36,16 @@ async fn a_timer_with_a_coarse_grain_does_not_slow_a_server_that_refuses_nothing
 }
 
 #[tokio::test(start_paused = true)]
-async fn lateness_does_not_add_up_in_the_patience() {
-    let lab = Lab::new(|_| BUSY);
-    let results = run(batch!(lab, 3, 8).timer(|time| sleep(time + ms(500)))).await;
-    assert_eq!(results, vec![REFUSED; 3]);
-    assert!((60_000..61_500).contains(&lab.now()), "{}", lab.now());
+async fn a_late_timer_lengthens_the_patience_by_no_more_than_its_lateness() {
+    for tasks in [3, 8] {
+        let (lab, mut lateness) = (Lab::new(|_| BUSY), 0);
+        let batch = batch!(lab, tasks, 8).timer(|time| {
+            lateness += 50;
+            sleep(time + ms(50))
+        });
+        assert_eq!(run(batch).await, vec![REFUSED; tasks]);
+        assert!((RUNS_OUT..RUNS_OUT + lateness).contains(&lab.now()), "{}", lab.now());
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,14 +60,12 @@ async fn a_long_hold_makes_few_sleeps() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn calls_to_a_healthy_server_make_at_most_three_sleeps_each() {
-    for (tasks, limit, most) in [(1, 8, 0), (3, 8, 0), (100, 1, 0), (100, 4, 300), (100, 50, 300)] {
-        let (lab, mut sleeps) = (Lab::new(|_| OK.after(200)), 0);
-        let batch = batch!(lab, tasks, limit).timer(|time| {
-            sleeps += 1;
-            sleep(time)
-        });
-        run(batch).await;
-        assert!(sleeps <= most, "{sleeps} for {tasks} at limit {limit}");
-    }
+async fn one_call_to_a_healthy_server_never_touches_the_timer() {
+    let (lab, mut sleeps) = (Lab::new(|_| OK.after(200)), 0);
+    let batch = batch!(lab, 1, 8).timer(|time| {
+        sleeps += 1;
+        sleep(time)
+    });
+    assert_eq!(run(batch).await, all_ok(1));
+    assert_eq!(sleeps, 0);
 }

@@ -121,8 +121,10 @@ impl Referee<'_> {
             require!(early.is_none(), "task {early:?} was taken before it could start");
         }
         // With keys, a refusal holds back only the tasks of its key.
-        let all_may_be_held = self.plan.pacing.per_key.is_none() && self.servers.get(0).refusals > 0;
-        if self.must_halt() || !self.has_slot() || self.plan.chain.is_adaptive() || all_may_be_held {
+        let all_may_be_held =
+            self.plan.pacing.per_key.is_none() && self.servers.get(0).refusals > 0;
+        if self.must_halt() || !self.has_slot() || self.plan.chain.is_adaptive() || all_may_be_held
+        {
             return Ok(());
         }
         let mut one_gives_way = false;

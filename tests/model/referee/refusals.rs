@@ -28,12 +28,16 @@ pub(super) struct Refusals {
 impl Referee<'_> {
     pub(super) fn check_own_delay(&mut self, task: usize) -> Verdict {
         let Some(patience) = self.plan.options.patience else { return Ok(()) };
-        let may_be_last_probe =
-            !self.plan.chain.is_throttled() && self.server(task).was_down_for(patience, self.now);
+        let may_be_last_probe = self.may_make_last_probe(task);
         let own = &mut self.tasks[task].refusals;
         require!(own.delay_ends <= self.now || may_be_last_probe, "a task ignored its own delay");
         own.has_waited_out = own.first_at.is_some_and(|first| first + patience <= self.now);
         Ok(())
+    }
+
+    fn may_make_last_probe(&self, task: usize) -> bool {
+        let has_run_out = |patience| self.server(task).was_down_for(patience, self.now);
+        !self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(has_run_out)
     }
 
     pub(super) fn refused(&mut self, task: usize, delay: u64, patience: u64) {
@@ -47,6 +51,12 @@ impl Referee<'_> {
     }
 
     pub(super) fn answered(&mut self, task: usize) {
+        // The answer to a batch's last probe ends all delays.
+        if self.may_make_last_probe(task) {
+            let (plan, server) = (self.plan, self.plan.server(task));
+            let of_server = (0..plan.tasks.len()).filter(|&other| plan.server(other) == server);
+            of_server.for_each(|other| self.tasks[other].refusals.delay_ends = 0);
+        }
         self.server(task).answered(self.tasks[task].refusals_before);
         self.tasks[task].refusals = Refusals::default();
     }
@@ -59,7 +69,8 @@ impl Referee<'_> {
 
     /// Whether the task may give up at its throttle for its own refusals, of which `error` is the last.
     pub(super) fn may_give_up_alone(&self, task: usize, error: &Error) -> bool {
-        self.plan.chain.is_throttled() && self.is_out_of_patience(task, error)
+        let has_none = self.plan.options.patience == Some(0) && error.is_refusal();
+        self.plan.chain.is_throttled() && (has_none || self.is_out_of_patience(task, error))
     }
 
     fn is_out_of_patience(&self, task: usize, error: &Error) -> bool {
@@ -78,12 +89,10 @@ impl Referee<'_> {
 
     /// Whether a batch may give up on a task that `error` refused. None of its attempts may still run.
     pub(super) fn batch_may_give_up(&self, task: usize, error: &Error) -> bool {
-        let server = self.server(task);
-        let has_run_out = |patience| server.was_down_for(patience, self.now);
+        let is_idle = self.server(task).running == 0;
         self.plan.is_refusal(error)
             && !self.plan.chain.is_throttled()
-            && server.running == 0
-            && (self.plan.options.patience.is_some_and(has_run_out)
-                || self.is_out_of_patience(task, error))
+            && is_idle
+            && (self.may_make_last_probe(task) || self.is_out_of_patience(task, error))
     }
 }

@@ -2,13 +2,16 @@
 //! key, and all callers of a throttle share one.
 
 use super::{Meter, Verdict, require};
-use crate::plan::Host;
+use crate::plan::{Host, MILLISECOND};
 use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 /// Refusals of so many different tasks make an outage.
 const TASKS_IN_AN_OUTAGE: usize = 4;
+
+/// Refusals may be forgotten when none has followed for this long.
+const FORGETS_AFTER: u64 = 10_000 * MILLISECOND;
 
 pub struct Servers(RefCell<BTreeMap<usize, Server>>);
 
@@ -37,6 +40,8 @@ pub struct Server {
     pub answers: u64,
     /// The first refusal since the last answer, of those that surely count against it.
     refusing_since: Option<u64>,
+    /// The latest of those.
+    last_refusal: u64,
     outage: Option<Outage>,
     delays: Vec<Delay>,
 }
@@ -82,10 +87,18 @@ impl Server {
         self.outage.take_if(|_| refusals_before == self.refusals);
     }
 
-    pub fn refused(&mut self, now: u64, task: TaskId, delay: u64, patience: u64, is_evidence: bool) {
+    pub fn refused(
+        &mut self,
+        now: u64,
+        task: TaskId,
+        delay: u64,
+        patience: u64,
+        is_evidence: bool,
+    ) {
         self.refusals += 1;
         if is_evidence {
-            self.refusing_since.get_or_insert(now);
+            self.refusing_since = self.surely_refusing_since(now).or(Some(now));
+            self.last_refusal = now;
         }
         let new = Outage { since: now, tasks: BTreeSet::new(), has_delay: false };
         let outage = self.outage.get_or_insert(new);
@@ -114,7 +127,11 @@ impl Server {
     /// What its throttle's status may say.
     pub fn refused_for(&self, now: u64) -> RangeInclusive<Option<u64>> {
         let longest = self.outage.as_ref().map(|outage| now - outage.since);
-        self.refusing_since.map(|since| now - since)..=longest
+        self.surely_refusing_since(now).map(|since| now - since)..=longest
+    }
+
+    fn surely_refusing_since(&self, now: u64) -> Option<u64> {
+        self.refusing_since.filter(|_| now < self.last_refusal + FORGETS_AFTER)
     }
 
     /// Whether its throttle has no reason to keep a caller waiting.
