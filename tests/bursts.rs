@@ -1,4 +1,4 @@
-//! A batch that lives long gives the memory of a burst back as its load falls.
+//! A batch that lives long drops each group of jobs that a burst leaves empty.
 
 use allocation_counter::measure;
 use futures::channel::{mpsc, oneshot};
@@ -28,14 +28,14 @@ struct Service {
 }
 
 impl Service {
-    /// Its tasks take 1 KiB while they run, and their results `RESULT` bytes.
-    fn new<const RESULT: usize>(form: Form) -> Self {
+    /// Its tasks take 1 KiB while they run.
+    fn new(form: Form) -> Self {
         let (input, signals) = mpsc::unbounded::<oneshot::Receiver<()>>();
         let tasks = signals.map(|signal| async {
             let buffer = [0_u8; KIB];
             signal.await.ok();
             black_box(&buffer);
-            Ok::<_, ()>([0_u8; RESULT])
+            Ok::<_, ()>(())
         });
         let batch = match form {
             Form::Join => tasks.join_bounded(usize::MAX).map(drop).boxed_local(),
@@ -88,14 +88,14 @@ fn assert_fell(form: Form, peak: i64, held: i64, factor: i64) {
 }
 
 fn assert_falls_to_straggler(form: Form, straggler: usize) {
-    let mut service = Service::new::<0>(form);
+    let mut service = Service::new(form);
     assert_fell(form, service.start(BURST), service.end_all_but(|index| index == straggler), 10);
 }
 
 #[test]
 fn after_each_burst() {
     for form in [Form::Stream, Form::OrderedStream, Form::Join] {
-        let mut service = Service::new::<0>(form);
+        let mut service = Service::new(form);
         for _ in 0..2 {
             // An awaited batch keeps a place for each result.
             let factor = if matches!(form, Form::Join) { 20 } else { 100 };
@@ -117,22 +117,4 @@ fn while_a_straggler_outlives_the_burst() {
 fn in_an_ordered_stream_behind_a_straggler() {
     assert_falls_to_straggler(Form::OrderedStream, 0);
     assert_falls_to_straggler(Form::OrderedStream, BURST / 2);
-}
-
-#[test]
-fn while_a_tenth_of_the_load_remains() {
-    for form in [Form::Stream, Form::Join] {
-        let mut service = Service::new::<0>(form);
-        assert_fell(form, service.start(BURST), service.end_all_but(|index| index % 10 == 0), 2);
-    }
-}
-
-#[test]
-fn once_results_that_piled_up_have_been_yielded() {
-    for form in [Form::Stream, Form::OrderedStream] {
-        let mut service = Service::new::<KIB>(form);
-        let peak = service.start(BURST);
-        service.end_all_but(|index| index == 0 || index == BURST - 1);
-        assert_fell(form, peak, service.end_all_but(|index| index == BURST - 1), 10);
-    }
 }

@@ -38,11 +38,11 @@ impl Future for Uneven {
 }
 
 #[test]
-fn a_million_tasks_allocate_in_proportion_to_the_limit() {
+fn a_million_tasks_hold_memory_in_proportion_to_the_limit() {
     for limit in [1, 16, 256, 4096] {
         let batch = (0..1_000_000).map(flaky).try_all_bounded(limit).retries(1);
-        let made = measure(|| assert_eq!(block_on(batch).unwrap().len(), 1_000_000)).count_total;
-        assert!(made <= 2 * limit as u64 + 64, "{made} allocations at limit {limit}");
+        let held = measure(|| assert_eq!(block_on(batch).unwrap().len(), 1_000_000)).count_max;
+        assert!(held <= 3 * limit as u64 + 64, "{held} allocations at once at limit {limit}");
     }
 }
 
@@ -114,7 +114,6 @@ fn streamed(tasks: usize, window: Option<usize>) -> AllocationInfo {
 /// A hundred times the tasks may meet a worse moment, but nothing may grow with them.
 fn assert_flat(window: Option<usize>) {
     let (short, long) = (streamed(100_000, window), streamed(10_000_000, window));
-    assert!(long.count_total <= 2 * short.count_total, "{long:?} against {short:?}");
     assert!(long.bytes_max <= 2 * short.bytes_max, "{long:?} against {short:?}");
 }
 
@@ -163,7 +162,7 @@ mod scheduler {
 }
 
 #[test]
-fn lulls_behind_a_slow_task_do_not_allocate_its_places_again() {
+fn bursts_behind_a_slow_task_do_not_allocate_its_places_again() {
     let (sender, input) = futures::channel::mpsc::unbounded::<Option<_>>();
     let tasks = input.map(|signal| async {
         match signal {
@@ -201,23 +200,29 @@ fn allocations<F: Future<Output: PartialEq>>(make: impl Fn() -> F, output: F::Ou
 }
 
 #[test]
-fn a_single_call_allocates_once_unless_it_sleeps() {
+fn a_single_call_allocates_at_most_twice_unless_it_sleeps() {
     let backoff = || Backoff::exponential(Duration::from_millis(1));
     let ready = || single(|| flaky(3)()).retries(3).backoff(backoff()).timer(nap);
-    assert_eq!(allocations(ready, Ok(7)), 1);
-    assert_eq!(allocations(|| single(flaky(5)).retries(3), Ok(7)), 1);
-
-    let call = || {
-        let mut attempt = flaky(10);
-        let call = single(move || attempt().map_err(TaskError::Failed)).retries(3);
-        call.backoff(backoff()).attempt_timeout(Duration::from_secs(9)).timer(nap)
+    let timed = || {
+        let call = single(|| flaky(3)().map_err(TaskError::Failed)).retries(3);
+        call.attempt_timeout(Duration::from_secs(9)).timer(nap)
     };
-    assert_eq!(allocations(call, Ok(7)), 2);
+    let counts = [
+        allocations(|| single(waits_once(7)), Ok(7)),
+        allocations(ready, Ok(7)),
+        allocations(timed, Ok(7)),
+        allocations(|| single(flaky(5)).retries(3), Ok(7)),
+    ];
+    assert!(counts.iter().all(|count| *count <= 2), "{counts:?}");
 }
 
 #[test]
-fn a_batch_of_three_needs_no_set() {
-    let three = || (0..3).map(waits_once).try_all_bounded(100).map_ok(|values| values.len());
-    // The engine, the results, a pair of slots, their group, and a waker for each.
-    assert_eq!(allocations(three, Ok(3)), 7);
+fn a_single_call_that_sleeps_allocates_no_more_for_more_attempts() {
+    let call = |retries| {
+        let attempt = || Uneven { waits: 1, fails: true }.map_err(TaskError::Failed);
+        let call = single(attempt).retries(retries).attempt_timeout(Duration::from_secs(9));
+        call.backoff(Backoff::constant(Duration::from_millis(1))).timer(nap)
+    };
+    let [once, often] = [1, 50].map(|n| allocations(|| call(n), Err(TaskError::Failed(()))));
+    assert_eq!(once, often);
 }

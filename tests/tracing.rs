@@ -141,10 +141,12 @@ async fn a_change_of_pace_is_an_event() {
 #[tokio::test(start_paused = true)]
 async fn a_throttles_hold_and_its_end_are_events() {
     let api = Throttle::with_clock(4, tokio::time::Instant::now, sleep);
-    let mut replies = std::iter::repeat_n(BUSY, 10);
+    // One task's refusals open the circuit only with a delay.
+    let mut replies = std::iter::repeat_n(BUSY, 2);
     let calls = async {
         api.hold_for(SECOND);
         let call = single(|| ready(replies.next().unwrap_or(Ok(())))).retries(0);
+        let call = call.retry_after(|_| Some(SECOND));
         call.wait_out(|_| true, 60 * SECOND).through(&api).timer(sleep).await.unwrap();
     };
     let lines = printed(FmtSpan::NONE, calls).await;

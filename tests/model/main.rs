@@ -90,7 +90,7 @@ fn a_few_refused_tasks() {
 
 #[test]
 fn hundreds_of_refused_tasks() {
-    run_plans(&WAITING_OUT, Size::Hundreds, 20).assert_saw(&[Sight::SeveralGroups]);
+    run_plans(&WAITING_OUT, Size::Hundreds, 60).assert_saw(&[Sight::SeveralGroups]);
 }
 
 #[test]

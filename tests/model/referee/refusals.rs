@@ -9,6 +9,9 @@ const SURE_EVIDENCE: u32 = 2;
 /// After so many refusals, with others answered in between, a task may settle.
 const MANY_REFUSALS: u32 = 10;
 
+/// A batch's stopwatch may cut a patience short by this part of it.
+const LAGS_IN_A_PATIENCE: u64 = 64;
+
 /// Those of one task since it was last answered.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Refusals {
@@ -26,8 +29,18 @@ pub(super) struct Refusals {
 }
 
 impl Referee<'_> {
+    /// The least time that the patience may take.
+    pub(super) fn patience(&self) -> Option<u64> {
+        let whole = self.plan.options.patience?;
+        Some(if self.plan.chain.is_throttled() {
+            whole
+        } else {
+            whole - whole / LAGS_IN_A_PATIENCE
+        })
+    }
+
     pub(super) fn check_own_delay(&mut self, task: usize) -> Verdict {
-        let Some(patience) = self.plan.options.patience else { return Ok(()) };
+        let Some(patience) = self.patience() else { return Ok(()) };
         let may_be_last_probe = self.may_make_last_probe(task);
         let own = &mut self.tasks[task].refusals;
         require!(own.delay_ends <= self.now || may_be_last_probe, "a task ignored its own delay");
@@ -37,7 +50,7 @@ impl Referee<'_> {
 
     fn may_make_last_probe(&self, task: usize) -> bool {
         let has_run_out = |patience| self.server(task).was_down_for(patience, self.now);
-        !self.plan.chain.is_throttled() && self.plan.options.patience.is_some_and(has_run_out)
+        !self.plan.chain.is_throttled() && self.patience().is_some_and(has_run_out)
     }
 
     pub(super) fn refused(&mut self, task: usize, delay: u64, patience: u64) {
@@ -48,6 +61,12 @@ impl Referee<'_> {
         own.first_at.get_or_insert(self.now);
         (own.answers_seen, own.delay_ends) = (server.answers, self.now + delay);
         server.refused(self.now, (self.caller, task), delay, patience, own.count <= SURE_EVIDENCE);
+        // The poll that finds this refusal may have got another task its permit already.
+        if self.plan.chain.is_throttled()
+            && self.plan.attempt(task, self.tasks[task].attempts).0 > 0
+        {
+            server.allow_a_tie_with_the_last_delay();
+        }
     }
 
     pub(super) fn answered(&mut self, task: usize) {

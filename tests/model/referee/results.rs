@@ -36,7 +36,7 @@ impl Referee<'_> {
     /// Notes what the attempt says of its server.
     fn conclude(&mut self, task: usize, outcome: Outcome) {
         let is_throttled = self.plan.chain.is_throttled();
-        match (&outcome, self.plan.options.patience) {
+        match (&outcome, self.patience()) {
             (Err(error), Some(patience)) if error.is_refusal() => {
                 self.refused(task, error.retry_after().unwrap_or(0), patience);
                 self.set_place_under_key(task, is_throttled);

@@ -58,6 +58,7 @@ struct Outage {
 pub type TaskId = (usize, usize);
 
 struct Delay {
+    begins: u64,
     end: u64,
     /// From when a batch's last probe may ignore it.
     last_probe: u64,
@@ -69,7 +70,9 @@ impl Server {
     pub fn start(&mut self, now: u64) -> Verdict {
         require!(self.has_place(), "the throttle's limit was passed");
         let binds = |delay: &Delay| {
-            delay.binds_all && now < delay.end && (self.limit.is_some() || now < delay.last_probe)
+            delay.binds_all
+                && (delay.begins..delay.end).contains(&now)
+                && (self.limit.is_some() || now < delay.last_probe)
         };
         require!(!self.delays.iter().any(binds), "an attempt started within the server's delay");
         if let Some(meter) = &mut self.meter {
@@ -106,7 +109,16 @@ impl Server {
         outage.has_delay |= delay > 0;
         let last_probe = outage.since + patience;
         self.delays.retain(|delay| now < delay.end);
-        self.delays.push(Delay { end: now + delay, last_probe, binds_all: is_evidence });
+        self.delays.push(Delay {
+            begins: now,
+            end: now + delay,
+            last_probe,
+            binds_all: is_evidence,
+        });
+    }
+
+    pub fn allow_a_tie_with_the_last_delay(&mut self) {
+        self.delays.last_mut().unwrap().begins += 1;
     }
 
     /// Whether an outage may have lasted so long.
