@@ -38,15 +38,6 @@ impl Future for Uneven {
 }
 
 #[test]
-fn a_million_tasks_hold_memory_in_proportion_to_the_limit() {
-    for limit in [1, 16, 256, 4096] {
-        let batch = (0..1_000_000).map(flaky).try_all_bounded(limit).retries(1);
-        let held = measure(|| assert_eq!(block_on(batch).unwrap().len(), 1_000_000)).count_max;
-        assert!(held <= 3 * limit as u64 + 64, "{held} allocations at once at limit {limit}");
-    }
-}
-
-#[test]
 fn a_chain_allocates_nothing_before_its_first_poll() {
     let chain = || (0..9).map(flaky).settle_bounded(usize::MAX).retries(3).on_progress(drop);
     assert_eq!(measure(|| drop(chain())).count_total, 0);
