@@ -111,6 +111,14 @@ async fn an_attempt_that_hangs_does_not_put_off_the_last_attempt() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_task_that_may_not_give_up_yet_still_backs_off() {
+    let lab = Lab::new(|a| if a.task == 0 { OK.after(500_000) } else { BUSY.after(0) });
+    assert_eq!(run(batch!(lab, 2, 8)).await, [Ok(0), REFUSED]);
+    let gaps = gaps(&lab.attempts_in(1000..500_000));
+    assert!(gaps.iter().all(|gap| *gap > 0), "{gaps:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_patience_that_is_shorter_than_the_answers_take_loses_nothing() {
     for (room, limit) in [(1, 8), (2, 16), (5, 16), (12, 64)] {
         let lab = Lab::new(|a| if a.beside < room { OK.after(20_000) } else { BUSY.after(0) });

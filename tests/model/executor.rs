@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Wake, Waker};
 
 const MOST_POLLS: usize = 200_000;
+const MOST_ATTEMPTS: u32 = 1000;
 
 pub fn run(case: &Case) -> Trace {
     // A limiter draws its jitter from this, and a case must repeat if it is to be shrunk.
@@ -81,6 +82,7 @@ impl<'a> Caller<'a> {
         }
         self.polls += 1;
         assert!(self.polls <= MOST_POLLS, "the batch spins");
+        assert!(self.world.most_attempts.get() <= MOST_ATTEMPTS, "a task is resent without end");
         self.woken = Arc::default();
         let waker = Waker::from(self.woken.clone());
         let poll = || self.batch.poll_unpin(&mut Context::from_waker(&waker));

@@ -24,6 +24,8 @@ pub struct World<'a> {
     pub plan: &'a Plan,
     pub clock: &'a Clock,
     pub consumer: Cell<Consumer>,
+    /// Of any one task.
+    pub most_attempts: Cell<u32>,
     commons: &'a Commons,
     caller: usize,
     /// The tasks whose throttle has been worked out.
@@ -59,6 +61,7 @@ impl<'a> World<'a> {
             plan,
             clock: &commons.clock,
             consumer: Cell::new(Consumer::Awaits),
+            most_attempts: Cell::new(0),
             commons,
             caller,
             routed: RefCell::default(),
@@ -115,6 +118,7 @@ impl<'a> World<'a> {
         let task = item.task;
         self.attempts.borrow_mut()[task] += 1;
         let attempt = self.attempts.borrow()[task];
+        self.most_attempts.set(self.most_attempts.get().max(attempt));
         let (duration, fate) = self.plan.attempt(task, attempt);
         self.log(Event::Started(task));
         let unfinished = Farewell { world: self, event: Some(Event::Interrupted(task)) };

@@ -41,7 +41,7 @@ impl Referee<'_> {
         self.running += 1;
         self.note_the_load();
         self.set_place_under_key(task, true);
-        let refusals_before = self.server(task).refusals;
+        let refusals_before = self.server(task).refusals_before(now);
         let task = &mut self.tasks[task];
         (task.timeout, task.refusals_before) = (Timeout::counting_from(now), refusals_before);
         (task.phase, task.gives_way) = (Phase::Running { since: now }, false);

@@ -65,7 +65,7 @@ impl Referee<'_> {
         if self.plan.chain.is_throttled()
             && self.plan.attempt(task, self.tasks[task].attempts).0 > 0
         {
-            server.allow_a_tie_with_the_last_delay();
+            server.allow_a_tie(self.now);
         }
     }
 

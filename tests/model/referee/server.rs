@@ -44,6 +44,7 @@ pub struct Server {
     last_refusal: u64,
     outage: Option<Outage>,
     delays: Vec<Delay>,
+    tie: Option<u64>,
 }
 
 /// The longest that an outage may have lasted, since the trace doesn't show when the circuit opens.
@@ -117,8 +118,15 @@ impl Server {
         });
     }
 
-    pub fn allow_a_tie_with_the_last_delay(&mut self) {
+    /// An attempt that starts now may have had its permit before the latest refusal.
+    pub fn allow_a_tie(&mut self, now: u64) {
         self.delays.last_mut().unwrap().begins += 1;
+        self.tie = Some(now);
+    }
+
+    /// How many refusals an attempt that starts now surely follows.
+    pub fn refusals_before(&self, now: u64) -> u64 {
+        self.refusals - u64::from(self.tie == Some(now))
     }
 
     /// Whether an outage may have lasted so long.
