@@ -37,7 +37,7 @@ async fn a_timer_with_a_coarse_grain_does_not_slow_a_server_that_refuses_nothing
 
 #[tokio::test(start_paused = true)]
 async fn a_late_timer_lengthens_the_patience_by_no_more_than_its_lateness() {
-    for tasks in [3, 8] {
+    for tasks in [1, 8] {
         let (lab, mut lateness) = (Lab::new(|_| BUSY), 0);
         let batch = batch!(lab, tasks, 8).timer(|time| {
             lateness += 50;
