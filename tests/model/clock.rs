@@ -53,6 +53,11 @@ impl Clock {
         self.state().pending.keys().next().map(|key| key.0)
     }
 
+    pub fn has_a_signal_due(&self) -> bool {
+        let state = self.state();
+        state.pending.keys().next().is_some_and(|key| (key.0, key.1) == (state.now, Kind::Signal))
+    }
+
     pub fn fire_next(&self) {
         let (key, waker) = self.state().pending.pop_first().unwrap();
         self.state().now = key.0;

@@ -51,6 +51,10 @@ fn execute(case: &Case, commons: &Commons, mut callers: Vec<Caller<'_>>) {
             callers[0].woken.wake_by_ref();
         }
         clock.fire_next();
+        // Or one caller's signal could start a task of another, whose own is about to fire.
+        while callers.len() > 1 && clock.has_a_signal_due() {
+            clock.fire_next();
+        }
         while treatment.bursts && clock.next_time() == Some(clock.now()) {
             clock.fire_next();
         }
