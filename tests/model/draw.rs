@@ -183,7 +183,9 @@ fn any_treatment(size: Size) -> impl Strategy<Value = Treatment> {
         prop_oneof![6 => Just(Sleeps::Exact), 1 => Just(Sleeps::Late), 1 => Just(Sleeps::Lazy)];
     let absences = prop_oneof![Just(Vec::new()), vec(steps(0..15), 1..4)];
     let (bursts, switches) = (prop::bool::weighted(0.3), any::<[bool; 3]>());
-    (drop_at_poll, any::<u64>(), bursts, sleeps, absences, switches).prop_map(
+    // Spurious wakes would leave hardly an attempt unwoken while the consumer is away.
+    let spurious_wakes = prop_oneof![1 => Just(0), 2 => any::<u64>()];
+    (drop_at_poll, spurious_wakes, bursts, sleeps, absences, switches).prop_map(
         |(drop_at_poll, spurious_wakes, bursts, sleeps, absences, switches)| {
             let [has_two_steps, stays_alongside, is_sized] = switches;
             Treatment {

@@ -119,6 +119,8 @@ struct Referee<'a> {
     running: usize,
     settled: usize,
     given: usize,
+    /// Not yet given, and of throttled tasks that settled while they waited, perhaps for a slot.
+    results_without_a_slot: BTreeSet<usize>,
     /// When the task that was last given had settled.
     last_given: u64,
     failures: usize,
@@ -178,6 +180,7 @@ impl<'a> Referee<'a> {
             running: 0,
             settled: 0,
             given: 0,
+            results_without_a_slot: BTreeSet::new(),
             last_given: 0,
             failures: 0,
             failures_in_a_row: 0,

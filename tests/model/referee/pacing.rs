@@ -201,7 +201,7 @@ impl Referee<'_> {
         retries.chain(waiting().filter(|&task| self.is_new(task)))
     }
 
-    fn is_waiting(&self, task: usize) -> bool {
+    pub(super) fn is_waiting(&self, task: usize) -> bool {
         matches!(self.tasks[task].phase, Phase::New | Phase::AwaitsRetry { .. })
     }
 
@@ -210,12 +210,15 @@ impl Referee<'_> {
     }
 
     fn has_slot(&self) -> bool {
-        self.free_slots() > 0
+        self.free_slots(Duty::May) > 0
     }
 
-    pub(super) fn free_slots(&self) -> usize {
-        let not_yielded =
-            if self.plan.shape == Shape::Stream { self.settled - self.given } else { 0 };
+    pub(super) fn free_slots(&self, duty: Duty) -> usize {
+        let without_a_slot = if duty == Duty::May { self.results_without_a_slot.len() } else { 0 };
+        let not_yielded = match self.plan.shape {
+            Shape::Stream => self.settled - self.given - without_a_slot,
+            _ => 0,
+        };
         self.plan.limit().saturating_sub(self.running + not_yielded)
     }
 

@@ -117,6 +117,13 @@ impl Referee<'_> {
         let (options, allowed) = (&self.plan.options, self.allowed_results(task));
         require!(!allowed.is_empty(), "settled for no reason from {:?}", self.tasks[task].phase);
         require!(attempts == self.tasks[task].attempts, "the count of attempts is wrong");
+        if self.plan.chain.is_throttled() && self.is_waiting(task) {
+            self.results_without_a_slot.insert(task);
+            // The set may have polled its wait before the batch acted on the stop.
+            if self.stopped {
+                self.server(task).may_have_granted(self.now);
+            }
+        }
         if allowed[0].0.is_err() {
             self.failures += 1;
             self.failures_in_a_row += 1;
@@ -136,6 +143,7 @@ impl Referee<'_> {
     }
 
     pub(super) fn give(&mut self, given: &Given) -> Verdict {
+        self.results_without_a_slot.remove(&given.task);
         let task = &mut self.tasks[given.task];
         let Phase::Settled { time, allowed } = std::mem::replace(&mut task.phase, Phase::Given)
         else {

@@ -20,6 +20,7 @@ impl Servers {
         let server = |host: &Host| Server {
             limit: Some(host.limit.max(1)),
             meter: host.rate.map(Meter::of_starts),
+            permits: host.rate.map(Meter::of_starts),
             ..Server::default()
         };
         Self(RefCell::new(hosts.iter().map(server).enumerate().collect()))
@@ -32,9 +33,11 @@ impl Servers {
 
 #[derive(Default)]
 pub struct Server {
-    /// Of its throttle, as is the meter.
+    /// Of its throttle, as are the meters.
     limit: Option<usize>,
     meter: Option<Meter>,
+    /// Like `meter`, with the permits that may have been granted and not used.
+    permits: Option<Meter>,
     pub running: usize,
     pub refusals: u64,
     pub answers: u64,
@@ -80,8 +83,13 @@ impl Server {
             require!(meter.may_allow(now, 1), "the throttle's rate was passed");
             meter.charge(now, 1);
         }
+        self.may_have_granted(now);
         self.running += 1;
         Ok(())
+    }
+
+    pub fn may_have_granted(&mut self, now: u64) {
+        self.permits.iter_mut().for_each(|meter| meter.charge(now, 1));
     }
 
     /// Only the answer to a probe ends an outage, and an attempt that is older than a refusal may be
@@ -156,7 +164,7 @@ impl Server {
 
     /// Whether its throttle has no reason to keep a caller waiting.
     pub fn is_open(&self, now: u64) -> bool {
-        let rate_allows = self.meter.as_ref().is_none_or(|meter| meter.must_allow(now, 1));
+        let rate_allows = self.permits.as_ref().is_none_or(|meter| meter.must_allow(now, 1));
         self.refusals == 0 && self.has_place() && rate_allows
     }
 

@@ -46,7 +46,8 @@ impl Referee<'_> {
             require!(spare <= in_line, "a permit is held or awaited for nobody");
         }
         if let Some(&(next, arrival)) = self.queue.get(self.taken) {
-            let has_place = self.has_room() && in_line < self.free_slots() && !self.awaits_permit();
+            let has_place =
+                self.has_room() && in_line < self.free_slots(Duty::Must) && !self.awaits_permit();
             let must_take = arrival <= self.now && has_place && !self.must_halt();
             require!(!must_take, "task {next} is left in the input though there is room");
         }
@@ -74,12 +75,12 @@ impl Referee<'_> {
     }
 
     fn in_line(&self, duty: Duty) -> usize {
-        self.askers(duty).take(self.free_slots()).count()
+        self.askers(duty).take(self.free_slots(duty)).count()
     }
 
     /// If more could ask than there are slots, the trace doesn't tell which do.
     fn surely_in_line(&self) -> impl Iterator<Item = usize> {
-        let all_fit = self.askers(Duty::May).nth(self.free_slots()).is_none();
+        let all_fit = self.askers(Duty::May).nth(self.free_slots(Duty::Must)).is_none();
         let count = if all_fit && !self.awaits_permit() { usize::MAX } else { 0 };
         self.askers(Duty::MustAtRest).take(count)
     }
