@@ -99,7 +99,9 @@ fn any_task() -> impl Strategy<Value = Task> {
         _ => Fate::FuturePanics,
     });
     let gap = (0..12_u64).prop_map(|draw| draw.saturating_sub(6) * STEP);
-    (vec((steps(0..7), fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32, 0..12_u8).prop_map(
+    // Some outlast both their timeout and the consumer's absence.
+    let duration = (0..8_u64).prop_map(|draw| if draw == 7 { 20 * STEP } else { draw * STEP });
+    (vec((duration, fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32, 0..12_u8).prop_map(
         |(attempts, gap, priority, key, cost, draw)| Task {
             attempts,
             gap,

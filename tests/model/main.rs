@@ -122,8 +122,12 @@ impl Findings {
         assert!(compared >= least, "only {compared} of the plans were compared to their end");
     }
 
+    /// Only of the default plans, since a few others may well miss a rare sight.
     #[track_caller]
     fn assert_saw(&self, expected: &[Sight]) {
+        if ["PROPTEST_CASES", "PROPTEST_RNG_SEED"].iter().any(|it| std::env::var_os(it).is_some()) {
+            return;
+        }
         let missing = Vec::from_iter(expected.iter().filter(|it| !self.sights.contains(it)));
         assert!(missing.is_empty(), "no plan led to {missing:?}");
     }

@@ -229,9 +229,13 @@ impl<'a> Referee<'a> {
             Event::Interrupted(task) => self.interrupt(task)?,
             Event::Retrying { task, attempt, delay, refused } => {
                 require!(attempt == self.tasks[task].attempts, "the attempt's number is wrong");
+                self.outcome_is_reported(task);
                 self.retry(task, delay, refused)?;
             }
-            Event::Settled { task, attempts } => self.settle(task, attempts)?,
+            Event::Settled { task, attempts } => {
+                self.outcome_is_reported(task);
+                self.settle(task, attempts)?;
+            }
             Event::StopSeen => self.stopped = true,
             Event::CancelSeen => self.cancelled = true,
             Event::Permit(index, step) => self.follow_permit(index, step)?,

@@ -26,6 +26,8 @@ pub(super) struct Refusals {
     /// Whether the latest attempt started a patience or more after the first refusal.
     has_waited_out: bool,
     delay_ends: u64,
+    /// It was answered, and the batch has yet to report that.
+    has_an_answer: bool,
 }
 
 impl Referee<'_> {
@@ -76,8 +78,15 @@ impl Referee<'_> {
             let of_server = (0..plan.tasks.len()).filter(|&other| plan.server(other) == server);
             of_server.for_each(|other| self.tasks[other].refusals.delay_ends = 0);
         }
-        self.server(task).answered(self.tasks[task].refusals_before);
-        self.tasks[task].refusals = Refusals::default();
+        self.server(task).answered();
+        self.tasks[task].refusals = Refusals { has_an_answer: true, ..Refusals::default() };
+    }
+
+    /// The set polls a whole group first, so other outcomes may be reported before this task's.
+    pub(super) fn outcome_is_reported(&mut self, task: usize) {
+        if std::mem::take(&mut self.tasks[task].refusals.has_an_answer) {
+            self.server(task).answer_is_reported(self.tasks[task].refusals_before);
+        }
     }
 
     /// Whether the server may have outlasted the task's patience with its throttle.

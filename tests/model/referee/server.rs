@@ -92,10 +92,13 @@ impl Server {
         self.permits.iter_mut().for_each(|meter| meter.charge(now, 1));
     }
 
+    pub fn answered(&mut self) {
+        (self.answers, self.refusing_since) = (self.answers + 1, None);
+    }
+
     /// Only the answer to a probe ends an outage, and an attempt that is older than a refusal may be
     /// none. It started after `refusals_before` of them.
-    pub fn answered(&mut self, refusals_before: u64) {
-        (self.answers, self.refusing_since) = (self.answers + 1, None);
+    pub fn answer_is_reported(&mut self, refusals_before: u64) {
         self.outage.take_if(|_| refusals_before == self.refusals);
     }
 
