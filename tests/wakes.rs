@@ -58,6 +58,8 @@ impl Waits {
                 thread::yield_now();
                 continue;
             };
+            // The batch must keep up, or no wake would meet a group just as that comes to rest.
+            (0..rng.u32(..400)).for_each(|_| std::hint::spin_loop());
             has_ended.store(true, SeqCst);
             waker.wake();
             self.open.fetch_sub(1, SeqCst);
