@@ -103,7 +103,7 @@ impl Model<'_> {
     }
 
     /// The order of ties isn't promised. It decides who gets the budget, which failures are in a row,
-    /// and who precedes a halt.
+    /// and who precedes a shutdown.
     fn close_instant(&mut self) {
         let Instant { events, started, concluded, failed, halted } = take(&mut self.instant);
         let options = &self.plan.options;

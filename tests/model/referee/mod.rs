@@ -89,7 +89,7 @@ struct Task {
     /// How many refusals its server had given when that attempt started.
     refusals_before: u64,
     taken_at: u64,
-    /// When it is first known to have started, or to have asked a throttle for a turn.
+    /// When it is first known to have started, or to have asked a throttle for a permit.
     first_ask: Option<u64>,
     has_place_under_key: bool,
     /// Its place in the order in which tasks are taken.

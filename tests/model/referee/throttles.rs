@@ -1,4 +1,4 @@
-//! Who waits in a throttle's line. The trace doesn't show a task join it, so this is worked out at
+//! Who waits in a throttle's queue. The trace doesn't show a task join it, so this is worked out at
 //! each rest, and compared with the throttles' status.
 
 use super::pacing::Duty;
@@ -11,7 +11,7 @@ pub(super) fn check_rest(
 ) -> Verdict {
     let (now, servers) = (referees[0].now, referees[0].servers);
     let present = || referees.iter().filter(|referee| !referee.is_over);
-    // A stream that isn't polled may keep places, and so hold the others up.
+    // A stream that isn't polled may keep permits, and so hold the others up.
     if present().all(|referee| referee.rests || referee.unsettled.is_empty()) {
         for referee in present() {
             let idle = referee.surely_in_line().find(|&task| referee.server(task).is_open(now));
@@ -38,7 +38,7 @@ pub(super) fn check_rest(
 }
 
 impl Referee<'_> {
-    /// At a rest. It also notes who has asked for a turn by now.
+    /// At a rest. It also notes who has asked its throttle by now.
     pub(super) fn check_line_is_filled(&mut self) -> Verdict {
         let in_line = self.in_line(Duty::May);
         for limiter in &self.limiters {
@@ -66,7 +66,7 @@ impl Referee<'_> {
         most > rank || rivals.nth(most.max(1) - 1).is_none()
     }
 
-    /// The tasks that lack only a slot, a permit and their turn.
+    /// The tasks that lack only a slot, a permit and their throttle's permit.
     fn askers(&self, duty: Duty) -> impl Iterator<Item = usize> {
         let asks = move |&task: &usize| {
             self.backoff_allows(task, duty) && self.is_among_first_of_key(task)
