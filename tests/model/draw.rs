@@ -99,7 +99,9 @@ fn any_task() -> impl Strategy<Value = Task> {
         _ => Fate::FuturePanics,
     });
     let gap = (0..12_u64).prop_map(|draw| draw.saturating_sub(6) * STEP);
-    (vec((steps(0..7), fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32, 0..12_u8).prop_map(
+    // Some outlast both their timeout and the consumer's absence.
+    let duration = (0..8_u64).prop_map(|draw| if draw == 7 { 20 * STEP } else { draw * STEP });
+    (vec((duration, fate), 1..5), gap, 0..3_u8, 0..4_u8, 0..5_u32, 0..12_u8).prop_map(
         |(attempts, gap, priority, key, cost, draw)| Task {
             attempts,
             gap,
@@ -114,9 +116,9 @@ fn any_task() -> impl Strategy<Value = Task> {
 fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let (limit, scale) = match size {
         Size::Few => (prop_oneof![9 => 0..6_usize, 1 => Just(usize::MAX)].boxed(), 1_usize),
-        // Around the sizes at which an engine may group its slots.
+        // A limit of 1 needs no set, and a group in the set has up to 64 jobs.
         Size::Hundreds => {
-            (select(&[3, 20, 63, 64, 65, 100, 128, 129, 200, usize::MAX]).boxed(), 40)
+            (select(&[1, 3, 20, 63, 64, 65, 100, 128, 129, 200, usize::MAX]).boxed(), 40)
         }
     };
     let retries = prop_oneof![9 => 0..4_u32, 1 => Just(35)];
@@ -127,7 +129,8 @@ fn any_options(size: Size) -> impl Strategy<Value = Options> {
     let signal = || weighted(0.25, steps(0..29).prop_map(|time| time.saturating_sub(4 * STEP)));
     let signals = (signal(), signal());
     let failures = (weighted(0.25, 0..4 * scale), weighted(0.15, 0..5_usize));
-    let patience = select(&[0, 3, 10, 40, 300]).prop_map(|steps| steps * STEP);
+    // From 10 s on, a task has a pause before its last attempt.
+    let patience = select(&[0, 3, 10, 40, 300, 1000]).prop_map(|steps| steps * STEP);
     let retries = (retries, weighted(0.8, patience));
     (limit, 0..8 * scale, retries, backoff, budget, timeouts, signals, failures).prop_map(
         |(limit, window, retries, backoff, budget, timeouts, signals, failures)| {
@@ -182,7 +185,9 @@ fn any_treatment(size: Size) -> impl Strategy<Value = Treatment> {
         prop_oneof![6 => Just(Sleeps::Exact), 1 => Just(Sleeps::Late), 1 => Just(Sleeps::Lazy)];
     let absences = prop_oneof![Just(Vec::new()), vec(steps(0..15), 1..4)];
     let (bursts, switches) = (prop::bool::weighted(0.3), any::<[bool; 3]>());
-    (drop_at_poll, any::<u64>(), bursts, sleeps, absences, switches).prop_map(
+    // Spurious wakes would leave hardly an attempt unwoken while the consumer is away.
+    let spurious_wakes = prop_oneof![1 => Just(0), 2 => any::<u64>()];
+    (drop_at_poll, spurious_wakes, bursts, sleeps, absences, switches).prop_map(
         |(drop_at_poll, spurious_wakes, bursts, sleeps, absences, switches)| {
             let [has_two_steps, stays_alongside, is_sized] = switches;
             Treatment {

@@ -12,8 +12,11 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Wake, Waker};
 
 const MOST_POLLS: usize = 200_000;
+const MOST_ATTEMPTS: u32 = 1000;
 
 pub fn run(case: &Case) -> Trace {
+    // A limiter draws its jitter from this, and a case must repeat if it is to be shrunk.
+    fastrand::seed(case.callers[0].treatment.spurious_wakes);
     let commons = Commons::new(case);
     let world = |(caller, plan)| World::new(plan, caller, &commons);
     let worlds: Vec<_> = case.callers.iter().enumerate().map(world).collect();
@@ -48,6 +51,10 @@ fn execute(case: &Case, commons: &Commons, mut callers: Vec<Caller<'_>>) {
             callers[0].woken.wake_by_ref();
         }
         clock.fire_next();
+        // Or one caller's signal could start a task of another, whose own is about to fire.
+        while callers.len() > 1 && clock.has_a_signal_due() {
+            clock.fire_next();
+        }
         while treatment.bursts && clock.next_time() == Some(clock.now()) {
             clock.fire_next();
         }
@@ -79,6 +86,7 @@ impl<'a> Caller<'a> {
         }
         self.polls += 1;
         assert!(self.polls <= MOST_POLLS, "the batch spins");
+        assert!(self.world.most_attempts.get() <= MOST_ATTEMPTS, "a task is resent without end");
         self.woken = Arc::default();
         let waker = Waker::from(self.woken.clone());
         let poll = || self.batch.poll_unpin(&mut Context::from_waker(&waker));

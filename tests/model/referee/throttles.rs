@@ -1,10 +1,9 @@
-//! Who waits in a throttle's line. The trace doesn't show a task join it, so this is worked out at
+//! Who waits in a throttle's queue. The trace doesn't show a task join it, so this is worked out at
 //! each rest, and compared with the throttles' status.
 
 use super::pacing::Duty;
 use super::{Referee, Verdict, require};
 use futures_settle::ThrottleStatus;
-use std::time::Duration;
 
 pub(super) fn check_rest(
     referees: &mut [Referee<'_>],
@@ -12,7 +11,7 @@ pub(super) fn check_rest(
 ) -> Verdict {
     let (now, servers) = (referees[0].now, referees[0].servers);
     let present = || referees.iter().filter(|referee| !referee.is_over);
-    // A stream that isn't polled may keep places, and so hold the others up.
+    // A stream that isn't polled may keep permits, and so hold the others up.
     if present().all(|referee| referee.rests || referee.unsettled.is_empty()) {
         for referee in present() {
             let idle = referee.surely_in_line().find(|&task| referee.server(task).is_open(now));
@@ -23,8 +22,9 @@ pub(super) fn check_rest(
         for (host, status) in statuses.iter().enumerate() {
             let server = servers.get(host);
             require!(status.running == server.running, "`running` is wrong");
-            let refused_for = server.down_since.map(|since| Duration::from_nanos(now - since));
-            require!(status.refused_for == refused_for, "`refused_for` is not {refused_for:?}");
+            let refused_for = status.refused_for.map(|span| span.as_nanos() as u64);
+            let allowed = server.refused_for(now);
+            require!(allowed.contains(&refused_for), "`refused_for` is not in {allowed:?}");
         }
         let queued: usize = statuses.iter().map(|status| status.queued).sum();
         let most: usize = present().map(|referee| referee.in_line(Duty::May)).sum();
@@ -38,7 +38,7 @@ pub(super) fn check_rest(
 }
 
 impl Referee<'_> {
-    /// At a rest. It also notes who has asked for a turn by now.
+    /// At a rest. It also notes who has asked its throttle by now.
     pub(super) fn check_line_is_filled(&mut self) -> Verdict {
         let in_line = self.in_line(Duty::May);
         for limiter in &self.limiters {
@@ -46,7 +46,8 @@ impl Referee<'_> {
             require!(spare <= in_line, "a permit is held or awaited for nobody");
         }
         if let Some(&(next, arrival)) = self.queue.get(self.taken) {
-            let has_place = self.has_room() && in_line < self.free_slots() && !self.awaits_permit();
+            let has_place =
+                self.has_room() && in_line < self.free_slots(Duty::Must) && !self.awaits_permit();
             let must_take = arrival <= self.now && has_place && !self.must_halt();
             require!(!must_take, "task {next} is left in the input though there is room");
         }
@@ -65,7 +66,7 @@ impl Referee<'_> {
         most > rank || rivals.nth(most.max(1) - 1).is_none()
     }
 
-    /// The tasks that lack only a slot, a permit and their turn.
+    /// The tasks that lack only a slot, a permit and their throttle's permit.
     fn askers(&self, duty: Duty) -> impl Iterator<Item = usize> {
         let asks = move |&task: &usize| {
             self.backoff_allows(task, duty) && self.is_among_first_of_key(task)
@@ -74,12 +75,12 @@ impl Referee<'_> {
     }
 
     fn in_line(&self, duty: Duty) -> usize {
-        self.askers(duty).take(self.free_slots()).count()
+        self.askers(duty).take(self.free_slots(duty)).count()
     }
 
     /// If more could ask than there are slots, the trace doesn't tell which do.
     fn surely_in_line(&self) -> impl Iterator<Item = usize> {
-        let all_fit = self.askers(Duty::May).nth(self.free_slots()).is_none();
+        let all_fit = self.askers(Duty::May).nth(self.free_slots(Duty::Must)).is_none();
         let count = if all_fit && !self.awaits_permit() { usize::MAX } else { 0 };
         self.askers(Duty::MustAtRest).take(count)
     }
