@@ -16,12 +16,13 @@ const LAGS_IN_A_PATIENCE: u64 = 64;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Refusals {
     count: u32,
-    /// The first, and each that followed an answer to another task.
+    /// The first, and each that may have followed an answer to another task.
     amid_answers: u32,
     first_at: Option<u64>,
-    /// How many answers the server had given by the latest.
+    /// How many answers the server had given by the latest, and how many of those were reported.
     answers_seen: u64,
-    /// Whether another task was answered between the last two.
+    reports_seen: u64,
+    /// Whether an answer to another task was surely reported between the last two.
     was_passed: bool,
     /// Whether the latest attempt started a patience or more after the first refusal.
     has_waited_out: bool,
@@ -57,8 +58,9 @@ impl Referee<'_> {
 
     pub(super) fn refused(&mut self, task: usize, delay: u64, patience: u64) {
         let (mut server, own) = (self.server(task), &mut self.tasks[task].refusals);
-        own.was_passed = own.count > 0 && server.answers > own.answers_seen;
-        own.amid_answers += u32::from(own.was_passed || own.count == 0);
+        own.was_passed = own.count > 0 && server.reported_answers > own.answers_seen;
+        own.amid_answers += u32::from(server.answers > own.reports_seen || own.count == 0);
+        own.reports_seen = server.reported_answers;
         own.count += 1;
         own.first_at.get_or_insert(self.now);
         (own.answers_seen, own.delay_ends) = (server.answers, self.now + delay);

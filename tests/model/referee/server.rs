@@ -41,6 +41,7 @@ pub struct Server {
     pub running: usize,
     pub refusals: u64,
     pub answers: u64,
+    pub reported_answers: u64,
     /// The first refusal since the last answer, of those that surely count against it.
     refusing_since: Option<u64>,
     /// The latest of those.
@@ -99,6 +100,7 @@ impl Server {
     /// Only the answer to a probe ends an outage, and an attempt that is older than a refusal may be
     /// none. It started after `refusals_before` of them.
     pub fn answer_is_reported(&mut self, refusals_before: u64) {
+        self.reported_answers += 1;
         self.outage.take_if(|_| refusals_before == self.refusals);
     }
 
