@@ -66,9 +66,7 @@ impl Referee<'_> {
         (own.answers_seen, own.delay_ends) = (server.answers, self.now + delay);
         server.refused(self.now, (self.caller, task), delay, patience, own.count <= SURE_EVIDENCE);
         // The poll that finds this refusal may have got another task its permit already.
-        if self.plan.chain.is_throttled()
-            && self.plan.attempt(task, self.tasks[task].attempts).0 > 0
-        {
+        if self.plan.chain.is_throttled() {
             server.allow_a_tie(self.now);
         }
     }
