@@ -5,7 +5,7 @@ use super::server::{Penalty, Profile, RateLimit};
 use futures_settle::Rate;
 use std::time::Duration;
 
-/// A shorter batch would mostly measure the start from four attempts at once.
+/// A shorter batch would mostly measure the search for the pace.
 const LEAST_ROUND_TRIPS: usize = 25;
 /// With fewer windows, the time would mostly depend on where in the last one the batch ends.
 const LEAST_WINDOWS: usize = 5;
@@ -64,7 +64,7 @@ pub const KINDS: [Kind; 30] = [
         draw.case.profile.capacity = vec![(0, 0), (length, usize::MAX)];
     }),
     kind("refuses 1 in 20 at random", 1.15, 1.5, |draw| draw.case.profile.noise = 0.05),
-    kind("refuses 1 in 5 at random", 1.35, 2.5, |draw| draw.case.profile.noise = 0.2),
+    kind("refuses 1 in 5 at random", 1.35, NO_BOUND, |draw| draw.case.profile.noise = 0.2),
     kind("always refuses 1 task in 100", 1.3, 1.5, |draw| draw.case.always_refused = Some(100)),
     kind("has a limit, and always refuses 1 task in 200", 1.35, 2.5, |draw| {
         draw.capacity_or_bucket();

@@ -28,21 +28,16 @@ fn median(scores: &[Score], figure: fn(&Score) -> f64) -> f64 {
 async fn no_seed_loses_a_task_and_the_median_keeps_within_the_bounds() {
     let mut misses = Vec::new();
     for kind in &KINDS {
-        let (mut scores, mut miss) = (Vec::new(), None);
-        // The median of a few seeds is rough, so a miss is judged on three times as many.
-        for count in [seeds(), 3 * seeds()] {
-            for seed in scores.len() as u64..count {
-                scores.push(score(kind.draw(seed)).await);
-            }
-            let requests = median(&scores, |score| score.requests_a_task);
-            let time = median(&scores, |score| score.time_over_ideal);
-            let is_a_miss = requests > kind.most_requests || time > kind.most_time;
-            miss = is_a_miss.then_some((kind.name, requests, time));
-            if !is_a_miss {
-                break;
-            }
+        let mut scores = Vec::new();
+        // A median needs more seeds than a count of lost tasks does.
+        for seed in 0..3 * seeds() {
+            scores.push(score(kind.draw(seed)).await);
         }
-        misses.extend(miss);
+        let requests = median(&scores, |score| score.requests_a_task);
+        let time = median(&scores, |score| score.time_over_ideal);
+        if requests > kind.most_requests || time > kind.most_time {
+            misses.push((kind.name, requests, time));
+        }
     }
     assert_eq!(misses, []);
 }

@@ -35,8 +35,6 @@ pub const MISUSES: &[(&str, &str)] = &[
     ("(0..3).map(work).settle_bounded(2).retry_with(&policy()).timer(work).await", USE_MAP_TASK),
     ("single(work(1)).retries(1).await", "`single(|| work())`"),
     ("single(work(1)).retry_with(&policy()).timer(work).await", "`single(|| work())`"),
-    ("items!().settle_bounded(2).wait_out(|_| true, SECOND).timer(work).await", RETRIES_FIRST),
-    ("items!().settle_bounded(2).wait_out(|_| true, SECOND).retries(1).timer(work)", RETRIES_FIRST),
     ("(0..3).map(work).settle_bounded(2).retries(1).await", "`.map(|item| move || work(item))`"),
     (
         "[String::new()].into_iter().map(|s| move || work(s)).settle_bounded(2).retries(1).await",
@@ -163,5 +161,6 @@ pub const REMEDIES: &[&str] = &[
     "keyed!().backlog(1).with_permit(|| work(1)).through(&api()).await",
     // Without a stop, pacing asks nothing of the error. Without a rate, it needs no timer.
     "foreign_items!().limit_per_key(1, |n| *n).backlog(1).with_permit(|| work(1)).await",
+    "items!().settle_bounded(2).wait_out(|_| true, SECOND).retry_after(|_| None).timer(work).await",
     "foreign_items!().rate_limit(RATE).rate_limit_by(RATE, |_| 1).retries(1).wait_out(|_| true, SECOND).timer(work).await",
 ];
