@@ -37,13 +37,20 @@ pub(super) struct Position {
     arrival: u64,
 }
 
-/// The exceptions treat all waiters of a class alike, so only one of each class can be the head.
+/// The exceptions don't reorder a class, so only one waiter of each can be the head.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Class {
     is_backing_off: bool,
     refusals: u32,
     is_patient: bool,
     is_last_attempt: bool,
+}
+
+impl Class {
+    fn of(task: &History, is_backing_off: bool) -> Self {
+        let (is_patient, is_last_attempt) = (task.is_patient(), task.is_last_attempt());
+        Self { is_backing_off, refusals: task.refusals(), is_patient, is_last_attempt }
+    }
 }
 
 /// What decides the order at present.
@@ -55,13 +62,13 @@ pub(super) struct Order<'a> {
 
 impl Order<'_> {
     /// The least goes first.
-    pub(super) fn rank(self, request: &Request) -> impl Ord + use<> {
+    fn rank(self, request: &Request) -> (bool, impl Ord + use<>) {
         let task = &request.history;
         let is_paused = self.limiter.pause_for(task).is_some();
         let urgency =
             if self.limiter.is_down() { task.refusals() } else { (!task.is_last_attempt()).into() };
         let arrival = if self.newest_first { !request.arrival } else { request.arrival };
-        (is_paused, urgency, Reverse(request.priority), arrival)
+        (is_paused, (urgency, Reverse(request.priority), arrival))
     }
 }
 
@@ -95,12 +102,7 @@ impl WaitQueue {
         waker: Option<Waker>,
     ) -> Position {
         let task = &request.history;
-        let class = Class {
-            is_backing_off: now < request.not_before,
-            refusals: task.refusals(),
-            is_patient: task.is_patient(),
-            is_last_attempt: task.is_last_attempt(),
-        };
+        let class = Class::of(task, now < request.not_before);
         let position =
             Position { class, priority: Reverse(request.priority), arrival: request.arrival };
         self.by_patience.extend((task.patience() != NEVER).then_some((task.patience(), position)));
@@ -134,6 +136,18 @@ impl WaitQueue {
             })
             .map(|(&position, waiter)| (position, &waiter.request))
             .min_by_key(|(_, request)| order.rank(request))
+    }
+
+    /// Whether a request that isn't queued goes next. That must hold for a head that has just left the
+    /// queue to ask again, or it would be woken for ever.
+    pub(super) fn lets_go_first(&self, request: &Request, order: Order<'_>) -> bool {
+        let Some((position, head)) = self.head(order) else { return true };
+        let (own, other) = (order.rank(request), order.rank(head));
+        if position.class == Class::of(&request.history, false) {
+            own.1 < other.1
+        } else {
+            own < other
+        }
     }
 
     /// A waiter for which `gives_up` holds. It must hold for less patience and earlier deadlines too.

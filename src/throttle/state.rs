@@ -80,8 +80,7 @@ impl State {
         if now < request.not_before {
             return Err(request.not_before);
         }
-        let goes_before = |(_, head)| order.rank(request) < order.rank(head);
-        if self.free_permits() == 0 || !self.queue.head(order).is_none_or(goes_before) {
+        if self.free_permits() == 0 || !self.queue.lets_go_first(request, order) {
             return Err(NEVER);
         }
         let ready_at = self.admission.ready_at(request, self.queue.least_patience());

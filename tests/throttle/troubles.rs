@@ -235,3 +235,19 @@ async fn outages_that_are_a_day_apart_are_no_quota() {
     join_all((0..200).map(|task| lab.work(&lab.api, task, 10))).await;
     assert!(lab.now() - began < 1000, "{} ms", lab.now() - began);
 }
+
+#[tokio::test(start_paused = true)]
+async fn callers_that_pause_at_different_times_do_not_spin() {
+    let (server, api) =
+        (&LiveServer::new([(0..HOUR, Trouble::AtOnce(1))], 0), &seeded_throttle(8, 0));
+    let caller = |task: usize| {
+        let mut call = Box::pin(call(server, api, task, [20_000, 34_000][task % 2]));
+        let mut polls = 0;
+        std::future::poll_fn(move |cx| {
+            polls += 1;
+            assert!(polls < 1000, "task {task} spins");
+            call.as_mut().poll(cx)
+        })
+    };
+    assert_eq!((0..600).map(caller).join_bounded(20).await, [true; 600]);
+}
