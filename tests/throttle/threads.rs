@@ -24,7 +24,7 @@ fn queue_on_a_thread(api: Throttle) -> Receiver<ThrottlePermit> {
     thread::spawn(move || {
         let turn = polled_once(api.acquire(ms(HOUR)));
         queues.send(()).unwrap();
-        sender.send(smol::block_on(turn).unwrap())
+        sender.send(smol::block_on(turn).unwrap()).is_ok()
     });
     has_queued.recv().unwrap();
     permit
