@@ -3,16 +3,12 @@
 
 mod batch;
 mod haproxy;
-#[cfg(feature = "async-io")]
 mod list;
-#[cfg(feature = "async-io")]
 #[path = "../load_images/loader.rs"]
 #[allow(dead_code, reason = "the loader's own tests use the rest")]
 mod loader;
-#[cfg(feature = "reqwest-middleware")]
 mod middleware;
 mod nginx;
-#[cfg(feature = "std")]
 mod throttle;
 
 const TASKS: usize = 600;
