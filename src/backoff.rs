@@ -73,7 +73,7 @@ impl Backoff {
         Self::new(Growth::Exponential, first)
     }
 
-    /// Caps every wait, with or without jitter.
+    /// Caps every wait, with or without jitter, unless the server asks for as much or more.
     ///
     /// ```
     /// # use {futures_settle::Backoff, std::time::Duration};
@@ -88,7 +88,7 @@ impl Backoff {
     /// don't retry together. Every batch gets its own draws.
     ///
     /// If [`retry_after`](crate::Batch::retry_after) asks for longer than that half, the draws begin
-    /// at the server's delay, and spread over at least a tenth of it.
+    /// at the server's delay, and spread over at least a tenth of it, as far as `max_delay` allows.
     ///
     /// `wasm32-unknown-unknown` has no source of randomness, so every run of a program draws the
     /// same there: give [`jitter_with_seed`](Self::jitter_with_seed) a seed from the host.
@@ -151,7 +151,8 @@ impl Backoff {
             Jitter::Seeded(seed) => Rng::with_seed(seed),
         };
         let shortest = (whole - whole / 2).max(asked);
-        let spread = (whole / 2).max(asked / 10);
+        let room = if asked < self.cap { self.cap - shortest } else { asked / 10 };
+        let spread = (whole / 2).max(asked / 10).min(room);
         // Drawing in 128 bits would cost a firmware 2 KB, for waits of over a thousand years.
         let more = rng.u64(..=u64::try_from(spread.as_nanos()).unwrap_or(u64::MAX));
         self.jitter = Jitter::Seeded(rng.get_seed());

@@ -19,6 +19,8 @@ use core::time::Duration;
 /// first. Otherwise a task that always fails would hold up all the others.
 const ATTEMPTS_IN_A_ROW: u32 = 16;
 
+const CHECK_FOR_ANSWERS: Duration = Duration::from_millis(250);
+
 /// What follows a failed attempt.
 enum Decision {
     /// Another attempt, after this delay.
@@ -87,6 +89,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     /// Calls the task's factory, and gives the attempt its first poll.
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
     fn start_attempt(&mut self, slot: &mut Slot<'_, P>, work: &mut Option<P::Task>) -> Step<P> {
+        self.running_attempts += usize::from(P::Throttled::ON);
         let polled = slot.job.start_attempt(work, slot.waker);
         self.budget.lose_freshness();
         if polled.is_pending() { self.start_timeouts(slot) } else { polled }
@@ -97,11 +100,16 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         self.budget.spend();
         // On a shutdown the job stays as it is, and settles with the others in input order.
         let may_start = self.poll_shutdown(slot.batch_waker) == Shutdown::No;
+        if matches!(slot.job.stage, Stage::GivingUp) && self.awaits_answers(slot) {
+            return Poll::Pending;
+        }
         match (slot.job.stage, self.queue.get()) {
             (Stage::Sleep(end), Some(queue)) => queue.admission.sleep_ended(end),
             _ if !may_start => return Poll::Pending,
             (Stage::Backoff, Some(queue)) => queue.retry(&mut slot.job.task, false),
-            (Stage::Backoff, None) => return self.next_attempt(slot, &mut None),
+            (Stage::Backoff, None) | (Stage::GivingUp, _) => {
+                return self.next_attempt(slot, &mut None);
+            }
             _ if slot.job.task.is_out_of_time(slot.timer_waker) => {
                 return Poll::Ready(Outcome::Interrupted(Interrupted::TimedOut));
             }
@@ -120,9 +128,22 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if matches!(job.stage, Stage::Attempt) {
             return self.failed(slot, self.error_for(why), false);
         }
-        job.vacate();
-        self.settle_waiting(&mut job.task, why);
+        if why == Interrupted::Unavailable && self.awaits_answers(slot) {
+            return self.start_timeouts(slot);
+        }
+        slot.job.vacate();
+        self.settle_waiting(&mut slot.job.task, why);
         Poll::Pending
+    }
+
+    /// Has a task that gave up at its throttle sleep instead, if the batch's attempts may yet be answered.
+    fn awaits_answers(&mut self, slot: &mut Slot<'_, P>) -> bool {
+        let awaits = self.running_attempts > 0 && slot.job.task.may_await_answers();
+        if awaits {
+            slot.job.sleep.start(CHECK_FOR_ANSWERS, &mut self.timer);
+            slot.wait_in(Stage::GivingUp);
+        }
+        awaits
     }
 
     #[cfg_attr(not(any(debug_assertions, target_os = "none")), inline(always))]
@@ -230,7 +251,8 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
     fn report(&mut self, task: &mut Task<P>, ending: Ending) -> Option<Verdict> {
         let of_batch =
             self.queue.get().and_then(|queue| queue.admission.ended(task.ticket, ending));
-        task.report_to_throttle(ending).or(of_batch)
+        self.running_attempts -= usize::from(P::Throttled::ON);
+        task.report_to_throttle(ending, self.running_attempts == 0).or(of_batch)
     }
 
     fn wait_to_retry(&mut self, slot: &mut Slot<'_, P>, delay: Duration) -> Step<P> {

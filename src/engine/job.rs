@@ -23,6 +23,9 @@ pub(super) enum Stage {
     Attempt,
     /// The end of the sleep before a retry.
     Backoff,
+    /// The end of the batch's running attempts, before the task gives up at its throttle. It checks
+    /// for that after each sleep.
+    GivingUp,
     /// The end of a sleep that admission asked for. The job has no task.
     Sleep(SleepEnd),
 }
@@ -86,7 +89,7 @@ impl<P: Chain> Job<P> {
         match self.stage {
             Stage::Attempt => self.poll_attempt(waker),
             Stage::Throttle => self.task.poll_throttle(waker),
-            Stage::Backoff | Stage::Sleep(_) if self.sleep.has_ended(waker) => {
+            Stage::Backoff | Stage::GivingUp | Stage::Sleep(_) if self.sleep.has_ended(waker) => {
                 Poll::Ready(Outcome::WaitEnded)
             }
             _ => Poll::Pending,

@@ -65,6 +65,8 @@ pub(crate) struct Tasks<P: Parts, S> {
     timer: P::Timer,
     settings: Settings,
     progress: Progress,
+    /// Counted only with a throttle.
+    running_attempts: usize,
     shutdown: IfOn<P::Ends, ShutdownState>,
     budget: PollBudget,
     to_error: Option<fn(Interrupted) -> P::Error>,
@@ -97,6 +99,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
                 hooks: setup.hooks,
                 timer: setup.timer,
                 progress: Progress { index: 0, attempts: 0, done: 0, failed: 0, total },
+                running_attempts: 0,
                 shutdown: IfOn::new(|| ShutdownState::new(&settings)),
                 settings,
                 budget: PollBudget::new(),

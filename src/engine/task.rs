@@ -118,15 +118,23 @@ impl<P: Chain> Task<P> {
     }
 
     /// Gives the throttle's permit back. A refusal gets a verdict.
-    pub(super) fn report_to_throttle(&mut self, ending: Ending) -> Option<Verdict> {
+    pub(super) fn report_to_throttle(&mut self, ending: Ending, is_alone: bool) -> Option<Verdict> {
         #[cfg(feature = "std")]
         if let Some(Some(caller)) = self.throttle.get() {
             if let Ending::Refused(delay) = ending {
-                return Some(caller.refused(delay, Origin::Poll));
+                return Some(caller.refused(delay, is_alone, Origin::Poll));
             }
             caller.release(ending, Origin::Poll);
         }
         None
+    }
+
+    pub(super) fn may_await_answers(&mut self) -> bool {
+        #[cfg(feature = "std")]
+        if let Some(Some(caller)) = self.throttle.get() {
+            return caller.may_await_answers();
+        }
+        false
     }
 
     /// Whether it has a throttle at which its patience may run out.

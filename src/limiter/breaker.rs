@@ -44,10 +44,13 @@ struct Streak {
 struct Outage {
     /// Attempts with a higher number are probes.
     last_before: u64,
+    /// How long refusals had lasted when the circuit opened.
+    opened_after: Duration,
     /// When the latest probe started or was refused.
     last_probe: Duration,
-    /// The same, of the probes that were their task's first attempt or the last of a patience.
+    /// The same, of the probes that were their task's first attempt or the last of a short patience.
     last_newcomer: Duration,
+    has_refused_a_newcomer: bool,
     /// How long the outage had lasted at the start of the latest probe that was refused.
     outlasted: Option<Duration>,
     delay_ends: Duration,
@@ -86,8 +89,10 @@ impl Breaker {
     }
 
     pub(super) fn has_outlasted(&self, patience: Duration) -> bool {
-        let whole = patience.saturating_add(self.overtime(patience));
-        self.outage.as_ref().is_some_and(|outage| outage.outlasted >= Some(whole))
+        // At a slow pace the circuit may open late, and the overtime is still needed then.
+        let whole =
+            |it: &Outage| patience.max(it.opened_after).saturating_add(self.overtime(patience));
+        self.outage.as_ref().is_some_and(|outage| outage.outlasted >= Some(whole(outage)))
     }
 
     /// How long probes go on, in quick succession, after `patience` has run out. One last probe
@@ -101,6 +106,11 @@ impl Breaker {
     #[cfg(feature = "std")]
     pub(super) fn delay_ends(&self) -> Duration {
         self.outage.as_ref().map_or(Duration::ZERO, |outage| outage.delay_ends)
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn has_refused_a_newcomer(&self) -> bool {
+        self.outage.as_ref().is_some_and(|outage| outage.has_refused_a_newcomer)
     }
 
     #[cfg(feature = "std")]
@@ -192,11 +202,13 @@ impl Breaker {
         jitter: f64,
         is_contended: bool,
     ) {
-        let delay_ends = now.saturating_add(delay);
+        let delay_ends = if delay.is_zero() { delay } else { now.saturating_add(delay) };
         self.outage = Some(Outage {
             last_before: starts,
+            opened_after: now.saturating_sub(self.since()),
             last_probe: now,
             last_newcomer: now,
+            has_refused_a_newcomer: false,
             outlasted: None,
             delay_ends,
             jitter,
@@ -208,7 +220,7 @@ impl Breaker {
     pub(super) fn probe_started(&mut self, now: Duration, task: &History, patience: Duration) {
         let end = self.end_of(patience);
         if let Some(outage) = &mut self.outage {
-            if outage.last_probe < end && end <= now {
+            if patience < PATIENT && outage.last_probe < end && end <= now {
                 outage.last_newcomer = now;
             }
             outage.probed(now, task, 1.0);
@@ -235,6 +247,7 @@ impl Breaker {
         }
         if task.attempt() > outage.last_before {
             outage.probed(now, task, jitter);
+            outage.has_refused_a_newcomer |= task.refusals() == 0;
             outage.outlasted = outage.outlasted.max(task.began().checked_sub(streak.since));
         }
     }

@@ -32,7 +32,7 @@ use fastrand::Rng;
 use pace::{LEAST_CUT, Pace};
 use pauses::Pauses;
 use quota::Quota;
-use tolerance::Tolerance;
+use tolerance::{Excess, Tolerance};
 use traffic::Traffic;
 
 /// The time of what never comes by itself.
@@ -43,6 +43,9 @@ pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(1);
 
 /// A server's delay counts for at most this long, so that a mistaken one is checked again.
 const LONGEST_DELAY: Duration = Duration::from_secs(3600);
+
+/// Tasks that are always refused are too rare to call for a cut this deep.
+const SURE_CUT: f64 = 1.6;
 
 /// What the end of an attempt says about the server.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +78,8 @@ pub(crate) struct Limiter {
     patience: Duration,
     /// As of the latest `advance`.
     anyone_waited: bool,
+    /// Since the pace came on. Without that, the refusals may all be of tasks that can never succeed.
+    served_a_refused_task: bool,
     traffic: Traffic,
     tolerance: Tolerance,
     pace: Pace,
@@ -94,6 +99,7 @@ impl Default for Limiter {
             now: Duration::ZERO,
             patience: NEVER,
             anyone_waited: false,
+            served_a_refused_task: false,
             traffic: Traffic::default(),
             tolerance: Tolerance::default(),
             pace: Pace::new(),
@@ -117,9 +123,9 @@ impl Limiter {
         if !self.is_down() {
             self.pace.rise_with_time(self.now, self.patience, self.traffic.latency());
         }
-        // Outages don't recur if the pace has recovered in between.
+        // Once the pace has recovered, earlier refusals and outages no longer count.
         if !self.pace.is_on() {
-            self.quota = Quota::default();
+            (self.quota, self.served_a_refused_task) = (Quota::default(), false);
         }
     }
 
@@ -144,7 +150,8 @@ impl Limiter {
     /// The end of the pause that `task` must wait for, though less patient ones need not.
     pub(crate) fn pause_for(&self, task: &History) -> Option<Duration> {
         let start = self.pace.next_start().max(self.now);
-        let has_little_room = self.pace.has_little_room(start, task.patience());
+        // A client that this one starves makes its last probes after a whole patience.
+        let has_little_room = self.pace.has_little_room(start, task.patience().saturating_mul(2));
         self.pauses.end_for(task, start, has_little_room).filter(|_| !self.is_down())
     }
 
@@ -185,12 +192,14 @@ impl Limiter {
         }
         if let Some(length) = self.breaker.answered(now, task) {
             self.tolerance.reset();
-            let interval = self.pace.used_interval(self.traffic.latency());
-            if let Some((factor, period)) = self.quota.outage_ended(length, interval) {
-                self.cut(factor, period);
-            }
+            self.quota.outage_ended(length);
             // The outage was no time without a refusal, even if a delay kept all attempts away.
             self.pace.refused(now);
+        }
+        self.served_a_refused_task |= task.refusals() > 0;
+        let interval = self.pace.used_interval(self.traffic.latency());
+        if let Some((factor, period)) = self.quota.judge_outage(task.refusals() > 0, interval) {
+            self.cut(factor, period);
         }
     }
 
@@ -204,6 +213,7 @@ impl Limiter {
     ) -> Verdict {
         let (delay, jitter) = (delay.min(LONGEST_DELAY), 1.0 - self.rng.f64() / 4.0);
         let mut own_delay = Duration::ZERO;
+        self.quota.refused(task.refusals() == 0);
         if self.is_down() {
             own_delay = self.refused_in_outage(task, delay, jitter);
         } else {
@@ -253,6 +263,8 @@ impl Limiter {
         let in_a_row = self.count_towards_outage(task, delay, jitter);
         // A run of refusals may be an outage, which says nothing about the pace.
         let excess = self.tolerance.refused(task.attempt());
+        let shows_a_limit = |it: &Excess| self.served_a_refused_task || it.cut >= SURE_CUT;
+        let excess = excess.filter(shows_a_limit);
         if let Some(excess) = excess.filter(|_| in_a_row == 1 && self.traffic.answers() > 0) {
             self.cut(excess.cut, Duration::ZERO);
             if let Some(slowdown) = excess.slowdown_to_sample {
@@ -288,8 +300,7 @@ impl Limiter {
 
     /// Gives a patient task that is singled out one more attempt, after a pause.
     fn last_attempt(&mut self, task: &mut History, delay: Duration) -> Verdict {
-        let was_cut = !self.pace.is_in_slow_start();
-        match self.pauses.begin(self.now, task, self.traffic.answer_interval(), was_cut) {
+        match self.pauses.begin(self.now, task, self.traffic.answer_interval()) {
             Some(wait) => Verdict::Retry(wait.max(delay)),
             None => Verdict::SingledOut,
         }
@@ -363,6 +374,12 @@ impl Limiter {
     /// When the server's delay ends. It may be in the past.
     pub(crate) fn delay_ends(&self) -> Duration {
         self.breaker.delay_ends()
+    }
+
+    /// Whether `task` waits for a first attempt of some task to be refused, though its patience is over.
+    /// Until then the outage may only be that of a few tasks that are always refused.
+    pub(crate) fn awaits_a_newcomer(&self, task: &History) -> bool {
+        task.is_patient() && task.refusals() == 0 && !self.breaker.has_refused_a_newcomer()
     }
 
     /// How long there have been refusals and no answer.

@@ -18,7 +18,7 @@ pub(super) struct Pauses {
     end: Duration,
     /// The end of the short pause after the latest answer.
     after_answer: Duration,
-    /// The latest last attempt was refused despite its pause.
+    /// A last attempt was refused despite its pause, and no refused task has been answered since.
     was_in_vain: bool,
     /// The share of half a patience by which the pauses for other clients come early.
     phase: f64,
@@ -52,7 +52,7 @@ impl Pauses {
         let shares = has_little_room && task.is_evidence() && task.patience() != Duration::MAX;
         let for_others = (shares && left < SHARED)
             .then(|| start.saturating_add(seconds(left * cycle) + TIMER_RESOLUTION));
-        let end = if shares { self.end.max(self.after_answer) } else { self.end };
+        let end = if has_little_room { self.end.max(self.after_answer) } else { self.end };
         for_others.max(Some(end).filter(|&end| end > start))
     }
 
@@ -63,11 +63,10 @@ impl Pauses {
         now: Duration,
         task: &mut History,
         answer_interval: f64,
-        pace_was_cut: bool,
     ) -> Option<Duration> {
         self.was_in_vain |= task.is_last_attempt();
         // Without a limit, the tasks that are refused are bad ones, and each pause only costs time.
-        if task.is_last_attempt() || !task.is_patient() || self.was_in_vain && !pace_was_cut {
+        if task.is_last_attempt() || !task.is_patient() || self.was_in_vain {
             return None;
         }
         task.begin_last_attempt();
@@ -79,6 +78,6 @@ impl Pauses {
 
     pub(super) fn answered(&mut self, now: Duration, task: &History) {
         self.after_answer = now.saturating_add((now - task.began()).mul_f64(SHARED));
-        self.was_in_vain &= !task.is_last_attempt();
+        self.was_in_vain &= task.refusals() == 0;
     }
 }

@@ -76,7 +76,8 @@ impl Admission {
         let patience = request.history.patience();
         let held_for = self.held_until.saturating_sub(self.now);
         let ends = self.limiter.end_of(patience).max(self.now).saturating_add(held_for);
-        self.limiter.has_outlasted(patience) || self.limiter.delay_ends() > ends
+        self.limiter.has_outlasted(patience) && !self.limiter.awaits_a_newcomer(&request.history)
+            || self.limiter.delay_ends() > ends
     }
 
     pub(super) fn started(&mut self, request: &mut Request, least_patience: Duration) {

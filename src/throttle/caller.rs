@@ -109,8 +109,14 @@ impl Caller {
         }
     }
 
-    /// Reports a refusal, with the server's `delay` or zero, and gives the permit back.
-    pub(crate) fn refused(&mut self, delay: Duration, origin: Origin) -> Verdict {
+    /// Whether it may wait for the answers to attempts that run at its throttle, though it has given up.
+    pub(crate) fn may_await_answers(&self) -> bool {
+        self.throttle.max_wait == NEVER && self.throttle.status().running > 0
+    }
+
+    /// Reports a refusal, with the server's `delay` or zero, and gives the permit back. Unless it
+    /// `is_alone`, other attempts of its batch run, and it doesn't give up before they have ended.
+    pub(crate) fn refused(&mut self, delay: Duration, is_alone: bool, origin: Origin) -> Verdict {
         let (stage, request) = (mem::replace(&mut self.stage, Stage::Refused), &mut self.request);
         self.throttle.shared.update(origin, |state| {
             if stage == Stage::Running {
@@ -118,12 +124,16 @@ impl Caller {
                 state.admission.ended(request, Ending::Failed, self.asked_at);
             }
             state.release(request);
-            let admission = &mut state.admission;
-            let verdict = admission.limiter.refused(&mut request.history, delay, true);
+            let (may_end, admission) = (is_alone || state.running == 0, &mut state.admission);
+            let verdict = admission.limiter.refused(&mut request.history, delay, may_end);
             let Verdict::Retry(backoff) = verdict else { return verdict };
             request.not_before = admission.now.saturating_add(backoff);
             request.deadline = admission.now.saturating_add(self.throttle.max_wait);
-            if admission.is_out_of_patience(request) { Verdict::GivesUp } else { verdict }
+            if may_end && admission.is_out_of_patience(request) {
+                Verdict::GivesUp
+            } else {
+                verdict
+            }
         })
     }
 

@@ -140,7 +140,10 @@ fn explore(limit: usize, outcome: Result<(), GaveUp>, prepare: fn(&Throttle, &Ti
 
 /// Gives the caller that makes the first probe.
 fn begin_outage(throttle: &Throttle, time: &Time) -> Caller {
-    assert_eq!(running(throttle).refused(SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
+    assert_eq!(
+        running(throttle).refused(SECOND, true, Origin::Poll),
+        Verdict::Retry(Duration::ZERO)
+    );
     let mut caller = waiting(throttle);
     while poll_once(&mut caller).is_pending() {
         assert!(time.end_next_sleep());
@@ -225,7 +228,10 @@ fn a_long_delay_ends_the_wait_behind_a_head_that_is_never_polled_again() {
     explore(4, Err(GaveUp), |throttle, time| {
         let (mut probe, head) = (begin_outage(throttle, time), waiting(throttle));
         let refuse = move || {
-            assert_eq!(probe.refused(3600 * SECOND, Origin::Poll), Verdict::Retry(Duration::ZERO));
+            assert_eq!(
+                probe.refused(3600 * SECOND, true, Origin::Poll),
+                Verdict::Retry(Duration::ZERO)
+            );
             Some(head)
         };
         race(drops(waiting(throttle)), refuse)
@@ -274,7 +280,7 @@ fn a_permit_is_answered_and_dropped_while_another_is_refused() {
             None
         };
         race(answer, move || {
-            refused.refused(Duration::ZERO, Origin::Anywhere);
+            refused.refused(Duration::ZERO, true, Origin::Anywhere);
             Some(refused)
         })
     });

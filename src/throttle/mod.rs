@@ -189,7 +189,8 @@ impl Throttle {
     ///
     /// The limit starts at 4. It rises while attempts are answered within `target`, and falls when
     /// they take longer, even if they are then dropped. [`set_limit`](Self::set_limit) is its
-    /// ceiling. Choose two or three times what a request takes on an idle server.
+    /// ceiling. Choose two or three times what a request takes on an idle server, and more than the
+    /// slowest usual one: each slow attempt lowers the limit.
     ///
     /// ```
     /// # let api = futures_settle::Throttle::new(64);
@@ -269,7 +270,8 @@ impl Throttle {
         self.update(|state| state.admission.hold_for(length));
     }
 
-    /// Ends any [hold](Self::hold_for), server's delay and outage now. The pace stays as it was.
+    /// Ends any [hold](Self::hold_for), server's delay and outage now. The pace stays as it was, and
+    /// so does the backoff of a task that was refused again and again.
     ///
     /// ```
     /// # let api = futures_settle::Throttle::new(64);

@@ -58,7 +58,7 @@ impl ThrottlePermit {
         mut self,
         delay: Option<Duration>,
     ) -> impl Future<Output = Result<Self, Interrupted>> + Send + Sync + use<> {
-        let verdict = self.0.refused(delay.unwrap_or_default(), Origin::Anywhere);
+        let verdict = self.0.refused(delay.unwrap_or_default(), true, Origin::Anywhere);
         next_permit(matches!(verdict, Verdict::Retry(_)).then_some(self.0))
     }
 }

@@ -196,3 +196,15 @@ fn a_refused_retry_takes_nothing_from_the_budget() {
     batch.on_progress(|progress| attempts.push(progress.attempts)).now_or_never().unwrap();
     assert_eq!(attempts, [1, 1, 3]);
 }
+
+#[test]
+fn jitter_after_a_servers_delay_respects_the_cap_unless_the_delay_does_not() {
+    for (asked, range) in [(90, ms(90)..=ms(100)), (200, ms(200)..=ms(220))] {
+        let backoff = Backoff::constant(ms(100)).max_delay(ms(100)).jitter_with_seed(3);
+        let mut drawn = Vec::new();
+        let call = futures_settle::single(|| async { Err::<(), _>(()) }).retries(200);
+        let call = call.backoff(backoff).retry_after(|()| Some(ms(asked))).timer(|_| async {});
+        assert!(smol::block_on(call.on_retry(|retry| drawn.push(retry.delay))).is_err());
+        assert!(drawn.iter().all(|delay| range.contains(delay)) && drawn[0] != drawn[1]);
+    }
+}

@@ -251,3 +251,50 @@ async fn callers_that_pause_at_different_times_do_not_spin() {
     };
     assert_eq!((0..600).map(caller).join_bounded(20).await, [true; 600]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_does_not_give_up_while_its_own_answers_are_on_their_way() {
+    let lab = Lab::on(seeded_throttle(16, 0));
+    let attempt = |task| {
+        let is_full = lab.running_and_queued().0 > 4;
+        if is_full { lab.attempt(task, 5, BUSY) } else { lab.attempt(task, 25_000, Ok(())) }
+    };
+    let batch = (0..40).map_task(attempt).try_all_bounded(16);
+    assert!(
+        batch.wait_out(Error::is_busy, ms(10_000)).through(&lab.api).timer(sleep).await.is_ok()
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_of_bad_rows_costs_no_other_row_and_teaches_no_limit() {
+    for (limit, bad, done_by) in [(4, 50..54, 70_000), (64, 50..70, 5000)] {
+        let (lab, bad) = (&Lab::on(seeded_throttle(64, 0)), &bad);
+        let attempt = |row| async move {
+            let outcome = if bad.contains(&row) { BUSY } else { Ok(()) };
+            lab.attempt(row, 30, outcome).await.map(|()| lab.now())
+        };
+        let batch = (0..200).map_task(attempt).settle_bounded(limit);
+        let batch = batch.wait_out(Error::is_busy, ms(60_000)).through(&lab.api).timer(sleep);
+        let done = Vec::from_iter(batch.await.into_iter().flatten());
+        assert_eq!(done.len(), 200 - bad.len());
+        assert!(done.iter().all(|&time| time < done_by), "{done:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn bad_requests_that_keep_coming_cost_no_healthy_handler() {
+    for (one_in, delay, patience) in [(100, Some(1000), 2000), (10, None, 2000), (20, None, 30_000)]
+    {
+        let lab = &Lab::on(seeded_throttle(64, 0));
+        let handler = async |task: usize| {
+            let is_bad = task % one_in == 3;
+            let server = |_| if is_bad { Err(Error::Busy(delay)) } else { Ok(()) };
+            let call = async {
+                timeout(ms(patience + 1000), lab.call(&lab.api, task, patience, server)).await
+            };
+            lab.at(50 * task as u64, call).await == Ok(Ok(())) || is_bad
+        };
+        let lost = join_all((0..3000).map(handler)).await.into_iter().filter(|ok| !ok).count();
+        assert_eq!(lost, 0, "one in {one_in}");
+    }
+}

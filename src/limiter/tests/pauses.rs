@@ -4,7 +4,7 @@ use crate::limiter::pauses::Pauses;
 #[test]
 fn a_pause_lasts_48_answers_and_at_most_an_eighth_of_the_patience() {
     for (answer_interval, length) in [(0.125, 6000), (1.0, 10_000)] {
-        let wait = Pauses::new(0.0).begin(ms(0), &mut task(80_000), answer_interval, true);
+        let wait = Pauses::new(0.0).begin(ms(0), &mut task(80_000), answer_interval);
         assert_eq!(wait, Some(ms(length)));
     }
 }
@@ -12,22 +12,22 @@ fn a_pause_lasts_48_answers_and_at_most_an_eighth_of_the_patience() {
 #[test]
 fn a_pause_binds_only_the_other_patient_tasks() {
     let (mut pauses, mut last) = (Pauses::new(0.0), task(80_000));
-    assert_eq!(pauses.begin(ms(0), &mut task(9999), 0.125, true), None);
-    pauses.begin(ms(0), &mut last, 0.125, true);
+    assert_eq!(pauses.begin(ms(0), &mut task(9999), 0.125), None);
+    pauses.begin(ms(0), &mut last, 0.125);
     let ends = [last, task(9999), task(10_000)].map(|task| pauses.end_for(&task, ms(0), false));
     assert_eq!(ends, [None, None, Some(ms(6002))]);
     assert_eq!(pauses.end_for(&task(10_000), ms(6002), false), None);
 }
 
 #[test]
-fn after_a_pause_in_vain_there_are_more_only_on_a_server_with_a_limit() {
+fn after_a_pause_in_vain_there_are_more_only_once_a_refused_task_is_answered() {
     let (mut pauses, mut bad, mut costly) = (Pauses::new(0.0), task(80_000), task(80_000));
-    assert!(pauses.begin(ms(0), &mut bad, 0.125, false).is_some());
-    assert!(pauses.begin(ms(0), &mut bad, 0.125, false).is_none());
-    assert!(pauses.begin(ms(0), &mut costly, 0.125, false).is_none());
-    assert!(pauses.begin(ms(0), &mut costly, 0.125, true).is_some());
-    pauses.answered(costly.began(), &costly);
-    assert!(pauses.begin(ms(0), &mut task(80_000), 0.125, false).is_some());
+    assert!(pauses.begin(ms(0), &mut bad, 0.125).is_some());
+    assert!(pauses.begin(ms(0), &mut bad, 0.125).is_none());
+    assert!(pauses.begin(ms(0), &mut costly, 0.125).is_none());
+    bad.refused(None, 0);
+    pauses.answered(bad.began(), &bad);
+    assert!(pauses.begin(ms(0), &mut costly, 0.125).is_some());
 }
 
 #[test]

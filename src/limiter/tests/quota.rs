@@ -4,9 +4,11 @@ use crate::limiter::quota::Quota;
 /// Two outages of these lengths, with 100 answers between them that are 100 ms apart.
 fn cut_after(first: u64, second: u64) -> (f64, core::time::Duration) {
     let mut quota = Quota::default();
-    assert_eq!(quota.outage_ended(ms(first), 0.1), None);
+    quota.outage_ended(ms(first));
+    assert_eq!(quota.judge_outage(true, 0.1), None);
     (0..100).for_each(|_| quota.answered(0.1));
-    quota.outage_ended(ms(second), 0.1).expect("outages recur")
+    quota.outage_ended(ms(second));
+    quota.judge_outage(true, 0.1).expect("outages recur")
 }
 
 #[test]

@@ -133,6 +133,7 @@ struct Referee<'a> {
     is_over: bool,
     /// Its last event was a rest.
     rests: bool,
+    awaits_answers_until: u64,
     servers: &'a Servers,
     sights: BTreeSet<Sight>,
     rates: Vec<Meter>,
@@ -190,6 +191,7 @@ impl<'a> Referee<'a> {
             cancelled: false,
             is_over: false,
             rests: false,
+            awaits_answers_until: 0,
             servers,
             sights: BTreeSet::new(),
             rates: rates.chain(plan.pacing.weighted_rate.map(Meter::of_costs)).collect(),

@@ -3,6 +3,7 @@
 
 use super::pacing::Duty;
 use super::{Referee, Verdict, require};
+use crate::plan::MILLISECOND;
 use futures_settle::ThrottleStatus;
 
 pub(super) fn check_rest(
@@ -10,6 +11,7 @@ pub(super) fn check_rest(
     statuses: Option<&[ThrottleStatus]>,
 ) -> Verdict {
     let (now, servers) = (referees[0].now, referees[0].servers);
+    referees.iter_mut().for_each(Referee::note_who_awaits_answers);
     let present = || referees.iter().filter(|referee| !referee.is_over);
     // A stream that isn't polled may keep permits, and so hold the others up.
     if present().all(|referee| referee.rests || referee.unsettled.is_empty()) {
@@ -30,6 +32,7 @@ pub(super) fn check_rest(
         let most: usize = present().map(|referee| referee.in_line(Duty::May)).sum();
         require!(queued <= most, "the batch's limit and keys allow only {most} in line");
         let resting = present().filter(|referee| referee.rests && !referee.awaits_permit());
+        let resting = resting.filter(|referee| referee.awaits_answers_until <= now);
         let least: usize = resting.map(|referee| referee.in_line(Duty::MustAtRest)).sum();
         require!(queued >= least, "{least} should be in line");
     }
@@ -38,6 +41,18 @@ pub(super) fn check_rest(
 }
 
 impl Referee<'_> {
+    /// A task that gave up waits outside the queue while its batch has attempts running, and sees their
+    /// end at its next check.
+    fn note_who_awaits_answers(&mut self) {
+        let awaits = self.now < self.awaits_answers_until
+            || self.waiting().any(|task| self.may_give_up(task));
+        if awaits && self.running > 0 {
+            self.awaits_answers_until = u64::MAX;
+        } else if self.awaits_answers_until == u64::MAX {
+            self.awaits_answers_until = self.now + 250 * MILLISECOND;
+        }
+    }
+
     /// At a rest. It also notes who has asked its throttle by now.
     pub(super) fn check_line_is_filled(&mut self) -> Verdict {
         let in_line = self.in_line(Duty::May);
