@@ -187,7 +187,7 @@ impl Pace {
     }
 
     /// Slows down by `factor`, from the pace that was really used. The first step back up is 1.5% of
-    /// the cut, and larger from a very slow pace if callers are impatient.
+    /// the cut, and larger if callers are impatient, the more so from a very slow pace.
     pub(super) fn cut(
         &mut self,
         now: Duration,
@@ -202,7 +202,7 @@ impl Pace {
 
         let shortest = shortest_round.as_secs_f64();
         let slowness = (self.interval - 1.0).max(shortest / 4.0);
-        let extra = if is_impatient { 0.005 * slowness } else { 0.0 };
+        let extra = if is_impatient { 0.005 * (1.0 + slowness) } else { 0.0 };
         let step = (0.015 * (factor.max(LEAST_CUT) - 1.0) + extra).min(1.0);
         self.round = Round { began: now, answers: 0.0, step, shortest };
         (self.is_on, self.is_in_slow_start) = (true, false);
