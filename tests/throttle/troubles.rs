@@ -298,3 +298,24 @@ async fn bad_requests_that_keep_coming_cost_no_healthy_handler() {
         assert_eq!(lost, 0, "one in {one_in}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn tasks_that_were_refused_often_still_make_an_outage_together() {
+    for seed in 0..40 {
+        fastrand::seed(seed);
+        let lab = Lab::new(16);
+        let attempt = |task| {
+            let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
+            if recent < 20 {
+                lab.attempt(task, fastrand::u64(40..=60), Ok(()))
+            } else {
+                lab.attempt(task, 5, BUSY)
+            }
+        };
+        let batch = (0..60).map_task(attempt).try_all_bounded(16);
+        assert!(
+            batch.wait_out(Error::is_busy, ms(20_000)).timer(sleep).await.is_ok(),
+            "seed {seed}"
+        );
+    }
+}
