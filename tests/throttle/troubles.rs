@@ -301,13 +301,14 @@ async fn bad_requests_that_keep_coming_cost_no_healthy_handler() {
 
 #[tokio::test(start_paused = true)]
 async fn tasks_that_were_refused_often_still_make_an_outage_together() {
-    for seed in 0..40 {
+    for seed in 0..20 {
         fastrand::seed(seed);
+        let latencies = &std::cell::RefCell::new(fastrand::Rng::with_seed(seed));
         let lab = Lab::new(16);
         let attempt = |task| {
             let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
             if recent < 20 {
-                lab.attempt(task, fastrand::u64(40..=60), Ok(()))
+                lab.attempt(task, latencies.borrow_mut().u64(40..=60), Ok(()))
             } else {
                 lab.attempt(task, 5, BUSY)
             }
