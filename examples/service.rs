@@ -18,7 +18,7 @@ use tokio::time::{error::Elapsed, sleep, timeout};
 /// How long the server may refuse before the import gives up.
 const PATIENCE: Duration = Duration::from_secs(600);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a handler waits for each turn, and how long it may take in all.
+/// How long a handler waits for each permit, and how long it may take in all.
 const MAX_WAIT: Duration = Duration::from_millis(300);
 const DEADLINE: Duration = Duration::from_secs(1);
 

@@ -120,7 +120,11 @@ impl Admission {
     }
 
     fn first_allowed(&mut self, can_take: bool) -> Next {
-        if self.adaptive.as_ref().is_some_and(|it| !it.has_room(self.retry_is_first())) {
+        if self
+            .adaptive
+            .as_ref()
+            .is_some_and(|it| !it.has_room(self.running, self.retry_is_first()))
+        {
             return Next::Nobody;
         }
         let may_take_one = can_take && self.queue.new_tasks() == 0;
@@ -149,7 +153,7 @@ impl Admission {
         while let Some(adaptive) = &self.adaptive {
             let Some(ticket) = self.queue.first(Class::Overloaded, 0) else { return };
             if self.retry_is_first()
-                || !adaptive.admits_refused(self.queue[ticket].serial, has_new_tasks)
+                || !adaptive.admits_refused(self.running, self.queue[ticket].serial, has_new_tasks)
             {
                 return;
             }

@@ -15,7 +15,7 @@ impl Admission {
         ticket.is_running = false;
         ticket.met_overload = ending == Ending::Overloaded;
         if let Some(adaptive) = &mut self.adaptive {
-            ticket.serial = adaptive.ended(ticket.serial, ticket.met_overload);
+            ticket.serial = adaptive.ended(ticket.serial, ticket.met_overload, self.running);
         }
         let wait_out = key.wait_out.as_mut()?;
         let verdict = wait_out.ended(&mut ticket.history, ending, &mut self.stopwatch);

@@ -5,7 +5,7 @@
 //! *gives up*: the refused tasks settle, and the others get one attempt each until one is answered.
 
 use super::stopwatch::Stopwatch;
-use crate::limiter::{Ending, History, Limiter, Verdict};
+use crate::limiter::{Ending, History, Limiter, NEVER, Verdict};
 use alloc::boxed::Box;
 use core::time::Duration;
 
@@ -48,7 +48,7 @@ impl WaitOut {
             State::Waiting => usual.min(self.limiter.end_of(self.patience)),
             // Otherwise slow refusals would overlap, and it could never give up.
             _ if self.limiter.latest_is_running() && self.limiter.has_outlasted(self.patience) => {
-                Duration::MAX
+                NEVER
             }
             State::LastProbe => usual,
             State::HasGivenUp => Duration::ZERO,
@@ -71,7 +71,7 @@ impl WaitOut {
     ) -> Option<Verdict> {
         let limiter = &mut self.limiter;
         #[cfg(feature = "tracing")]
-        let before = (limiter.interval(), limiter.window(), limiter.is_down());
+        let before = traced(limiter);
         limiter.ended(task);
         let is_a_last_probe = task.began() >= limiter.end_of(self.patience);
         if self.state == State::LastProbe && !is_a_last_probe && limiter.running() == 0 {
@@ -98,12 +98,16 @@ impl WaitOut {
         }
         stopwatch.attempt_started_or_ended(limiter.latency());
         #[cfg(feature = "tracing")]
-        if let Some((gap, at_once, held)) =
-            Some((limiter.interval(), limiter.window(), limiter.is_down()))
-                .filter(|now| *now != before)
-        {
+        if traced(limiter) != before {
+            let (gap, at_once, held) = traced(limiter);
             tracing::debug!(target: "futures_settle", ?gap, at_once, held, "pace changed");
         }
         verdict
     }
+}
+
+/// What the event "pace changed" tells.
+#[cfg(feature = "tracing")]
+fn traced(limiter: &Limiter) -> (Duration, usize, bool) {
+    (limiter.interval(), limiter.window(), limiter.is_down())
 }

@@ -19,6 +19,7 @@ use core::time::Duration;
 /// first. Otherwise a task that always fails would hold up all the others.
 const ATTEMPTS_IN_A_ROW: u32 = 16;
 
+/// How often a task that gave up at its throttle checks whether the batch still has attempts running.
 const CHECK_FOR_ANSWERS: Duration = Duration::from_millis(250);
 
 /// What follows a failed attempt.

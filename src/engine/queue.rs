@@ -40,8 +40,7 @@ impl<P: Chain> Queue<P> {
 
     /// Moves `task` here, and leaves a blank. If it `yields`, a new task goes before it.
     pub(super) fn retry(&mut self, task: &mut Task<P>, yields: bool) {
-        let mut queued = Box::new(Task::blank());
-        mem::swap(&mut *queued, task);
+        let queued = task.take();
         self.admission.retry(queued.ticket, yields);
         self.tasks.put(queued.ticket, queued);
     }

@@ -1,7 +1,6 @@
 //! Ending early, on a stop or a cancel.
 
 use super::job::Stage;
-use super::task::Task;
 use super::{Driver, Tasks};
 use crate::chain::{Chain, ErrOf, OkOf, Settings};
 use crate::error::Interrupted::Cancelled;
@@ -9,7 +8,6 @@ use crate::hooks::{Hooks, Permits, Shutdown};
 use crate::input::Input;
 use crate::launch::Launch;
 use crate::outputs::Store;
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem;
 use core::task::{Context, Waker};
@@ -82,9 +80,7 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Driver<P, S> {
                 _ => {}
             }
             job.vacate();
-            let mut task = Box::new(Task::blank());
-            mem::swap(&mut *task, &mut job.task);
-            ending.push(task);
+            ending.push(job.task.take());
         });
         ending.sort_by_cached_key(|task| task.index);
         for mut task in ending {

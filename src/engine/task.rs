@@ -8,6 +8,8 @@ use crate::flag::{Flag, IfOn, Yes};
 use crate::launch::Keeps;
 use crate::limiter::{Ending, Verdict};
 use crate::timer::Timer;
+use alloc::boxed::Box;
+use core::mem;
 use core::task::{Poll, Waker};
 use core::time::Duration;
 #[cfg(feature = "std")]
@@ -54,6 +56,13 @@ impl<P: Parts> Task<P> {
         }
     }
 
+    /// Moves it to the heap, and leaves a blank.
+    pub(super) fn take(&mut self) -> Box<Self> {
+        let mut taken = Box::new(Self::blank());
+        mem::swap(&mut *taken, self);
+        taken
+    }
+
     /// Lets go of the timer and the throttle.
     pub(super) fn end(&mut self) {
         if let Some(deadline) = self.deadline.get() {
@@ -86,19 +95,20 @@ impl<P: Chain> Task<P> {
         }
     }
 
-    /// Does nothing if it has started before.
+    /// Starts the deadline unless it has started before, and gives [`Self::is_out_of_time`]. Some timers
+    /// begin only at that first poll.
     pub(super) fn start_deadline(
         &mut self,
         timeout: Option<Duration>,
         timer: &mut impl Timer<P::Sleep>,
         waker: &Waker,
-    ) {
+    ) -> bool {
         if let (Some(deadline), Some(timeout)) = (self.deadline.get(), timeout) {
             if !deadline.has_started() {
                 deadline.start(timeout, timer);
-                deadline.has_ended(waker);
             }
         }
+        self.is_out_of_time(waker)
     }
 
     /// If it isn't, `waker` is woken when it is.

@@ -17,8 +17,9 @@ impl<P: Chain, S: Store<OkOf<P>, ErrOf<P>>> Tasks<P, S> {
         if let (Stage::Attempt, Some(length)) = (stage, self.settings.attempt_timeout) {
             timeout.start(length, &mut self.timer);
         }
-        task.start_deadline(self.settings.task_timeout, &mut self.timer, slot.timer_waker);
-        let is_late = task.is_out_of_time(slot.timer_waker) || timeout.has_ended(slot.timer_waker);
+        let is_late =
+            task.start_deadline(self.settings.task_timeout, &mut self.timer, slot.timer_waker)
+                || timeout.has_ended(slot.timer_waker);
         if is_late { Poll::Ready(Outcome::Interrupted(TimedOut)) } else { Poll::Pending }
     }
 

@@ -23,14 +23,6 @@ struct World {
     running: Cell<usize>,
 }
 
-struct Runs<'a>(&'a Cell<usize>);
-
-impl Drop for Runs<'_> {
-    fn drop(&mut self) {
-        self.0.set(self.0.get() - 1);
-    }
-}
-
 impl World {
     fn below(&self, end: u64) -> u64 {
         self.rng.borrow_mut().u64(..end)

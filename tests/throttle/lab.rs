@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 use futures_settle::{Interrupted, Throttle, single};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::pin::Pin;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -139,4 +139,13 @@ pub fn busiest(starts: &[(u64, u32)], span: u64) -> u32 {
         within.map(|(_, cost)| cost).sum()
     };
     (0..starts.len()).map(from).max().unwrap_or(0)
+}
+
+/// Takes an attempt out of a count, however it ends.
+pub struct Runs<'a>(pub &'a Cell<usize>);
+
+impl Drop for Runs<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.0.get() - 1);
+    }
 }

@@ -3,7 +3,7 @@
 //!
 //! `SCHEDULES=0..5000 cargo test --release --test throttle schedules` runs other seeds.
 
-use crate::lab::{ms, seeded_throttle};
+use crate::lab::{Runs, ms, seeded_throttle};
 use crate::support::live::*;
 use fastrand::Rng;
 use futures::future::join_all;
@@ -99,14 +99,6 @@ struct World {
     held_until: Cell<u64>,
     rate: RefCell<Ceiling>,
     cost_rate: RefCell<Ceiling>,
-}
-
-struct Runs<'a>(&'a Cell<usize>);
-
-impl Drop for Runs<'_> {
-    fn drop(&mut self) {
-        self.0.set(self.0.get() - 1);
-    }
 }
 
 impl World {

@@ -199,13 +199,21 @@ async fn a_short_outage_under_live_traffic_teaches_no_limit() {
 
 /// Only probes are rare enough for it to open, so the few tasks that were refused first must not keep
 /// the others from showing the outage.
+/// Twenty requests in ten seconds, refused ones included.
+fn quota_has_room(lab: &Lab) -> bool {
+    lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count() < 20
+}
+
 #[tokio::test(start_paused = true)]
 async fn no_task_is_lost_to_a_quota_that_counts_refused_requests() {
     for (seed, (tasks, limit)) in (0..30).zip([(60, 16), (100, 4), (200, 64)].into_iter().cycle()) {
         let lab = Lab::on(seeded_throttle(16, seed));
         let attempt = |task| {
-            let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
-            if recent < 20 { lab.attempt(task, 50, Ok(())) } else { lab.attempt(task, 5, BUSY) }
+            if quota_has_room(&lab) {
+                lab.attempt(task, 50, Ok(()))
+            } else {
+                lab.attempt(task, 5, BUSY)
+            }
         };
         let batch = (0..tasks).map_task(attempt).try_all_bounded(limit);
         let batch = batch.wait_out(Error::is_busy, ms(20_000)).through(&lab.api).timer(sleep);
@@ -306,8 +314,7 @@ async fn tasks_that_were_refused_often_still_make_an_outage_together() {
         let latencies = &std::cell::RefCell::new(fastrand::Rng::with_seed(seed));
         let lab = Lab::new(16);
         let attempt = |task| {
-            let recent = lab.start_times().iter().filter(|&time| lab.now() - time < 10_000).count();
-            if recent < 20 {
+            if quota_has_room(&lab) {
                 lab.attempt(task, latencies.borrow_mut().u64(40..=60), Ok(()))
             } else {
                 lab.attempt(task, 5, BUSY)

@@ -11,40 +11,42 @@ pub(super) type Serial = u64;
 #[derive(Default)]
 pub(super) struct Adaptive {
     capacity: Capacity,
-    running: usize,
     latest: Latest,
 }
 
 impl Adaptive {
     /// Until there is overload the window is only caution, which a retry needn't wait for.
-    pub(super) fn has_room(&self, for_a_retry: bool) -> bool {
-        self.running < self.capacity.window || for_a_retry && !self.capacity.has_met_overload()
+    pub(super) fn has_room(&self, running: usize, for_a_retry: bool) -> bool {
+        running < self.capacity.window || for_a_retry && !self.capacity.has_met_overload()
     }
 
     /// Whether there is proven room, and the server has recovered since it refused the task, or so
     /// little runs or is to come that no such answer may follow.
-    pub(super) fn admits_refused(&self, first_later: Serial, has_new_tasks: bool) -> bool {
-        let quiet = !has_new_tasks && self.running < self.capacity.proven.div_ceil(2);
-        self.running < self.capacity.proven && (quiet || self.latest.answered >= first_later)
+    pub(super) fn admits_refused(
+        &self,
+        running: usize,
+        first_later: Serial,
+        has_new_tasks: bool,
+    ) -> bool {
+        let quiet = !has_new_tasks && running < self.capacity.proven.div_ceil(2);
+        running < self.capacity.proven && (quiet || self.latest.answered >= first_later)
     }
 
     pub(super) fn started(&mut self) -> Serial {
-        self.running += 1;
         self.latest.started += 1;
         self.latest.started
     }
 
     /// Any outcome but overload shows that the server had room. Gives the next serial: an answer from
-    /// there on shows that the server has recovered.
-    pub(super) fn ended(&mut self, attempt: Serial, met_overload: bool) -> Serial {
+    /// there on shows that the server has recovered. `running` leaves this attempt out.
+    pub(super) fn ended(&mut self, attempt: Serial, met_overload: bool, running: usize) -> Serial {
         #[cfg(feature = "tracing")]
         let before = self.capacity.window;
-        self.running -= 1;
         if met_overload {
-            self.capacity.refused(attempt, self.latest, self.running);
+            self.capacity.refused(attempt, self.latest, running);
         } else {
             self.latest.answered = self.latest.answered.max(attempt);
-            self.capacity.answered(self.running + 1);
+            self.capacity.answered(running + 1);
         }
         #[cfg(feature = "tracing")]
         if self.capacity.window != before {
